@@ -1,0 +1,18 @@
+"""Find where the author changes inside a document, from style alone."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from stylejobs.errors import InputError
+
+if TYPE_CHECKING:
+    from stylejobs.scoring.model import Model
+
+__all__ = ["InputError", "load"]
+
+
+def load(model: str | Path) -> "Model":
+    """Open a model folder, or a Hugging Face Hub id."""
+    from stylejobs.scoring.model import Model  # Imports torch.
+
+    return Model(model)

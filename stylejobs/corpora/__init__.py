@@ -1,0 +1,1 @@
+"""Corpus formats in; documents and texts labelled by author out."""

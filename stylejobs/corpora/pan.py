@@ -1,0 +1,64 @@
+"""PAN's style change format: `problem-X.txt`, `truth-problem-X.json`, `solution-problem-X.json`."""
+
+import re
+from collections.abc import Iterable
+from importlib.resources.abc import Traversable
+from pathlib import PurePosixPath
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from stylejobs.corpora.text import lines, read_paragraphs, read_text
+from stylejobs.errors import InputError, explain
+
+Kind = Literal["problem", "truth", "solution"]
+_NAMES = {
+    "problem": "problem-{}.txt",
+    "truth": "truth-problem-{}.json",
+    "solution": "solution-problem-{}.json",
+}
+
+
+class _Labels(BaseModel):
+    changes: list[Literal[0, 1]]
+
+
+def find(files: Iterable[PurePosixPath], kind: Kind) -> dict[PurePosixPath, PurePosixPath]:
+    """The files of one kind, in any letter case, by problem: the file's folder, then its X."""
+    pattern = re.compile(re.escape(_NAMES[kind]).replace(r"\{\}", "(.+)"), re.IGNORECASE)
+    found: dict[PurePosixPath, PurePosixPath] = {}
+    for file in files:
+        if match := pattern.fullmatch(file.name):
+            first = found.setdefault(file.with_name(match[1]), file)
+            if first != file:
+                raise InputError(f"{first} and {file} name the same problem. Remove one.")
+    return found
+
+
+def file_name(problem: PurePosixPath, kind: Kind) -> PurePosixPath:
+    return problem.with_name(_NAMES[kind].format(problem.name))
+
+
+def read_changes(file: Traversable) -> list[int]:
+    """The labels of a truth or solution file. 1 means that the author changes."""
+    try:
+        return list(_Labels.model_validate_json(read_text(file)).changes)
+    except ValidationError as error:
+        raise InputError(
+            f'{file}: {explain(error)}. It should look like {{"changes": [0, 1]}}.'
+        ) from None
+
+
+def read_problem(file: Traversable) -> list[str]:
+    """The paragraphs of a problem: one a line."""
+    return read_paragraphs(file, lines)
+
+
+def read_labelled(problem: Traversable, truth: Traversable) -> tuple[list[str], list[int]]:
+    paragraphs, changes = read_problem(problem), read_changes(truth)
+    if len(changes) != len(paragraphs) - 1:
+        raise InputError(
+            f"{truth} has {len(changes)} labels, but the {len(paragraphs)} paragraphs of "
+            f"{problem.name} need {len(paragraphs) - 1}. Give one label for each boundary."
+        )
+    return paragraphs, changes

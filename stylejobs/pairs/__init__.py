@@ -1,0 +1,1 @@
+"""Splits, the pairing rule, and bundles of texts with their pairs."""

@@ -1,0 +1,81 @@
+"""Splitting whole corpora into parts, from their file names and authors alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+from stylejobs.corpora.location import Location
+from stylejobs.corpora.sources import Source
+from stylejobs.errors import InputError
+from stylejobs.pairs.splits import Part, assign_parts, draw
+
+_MIN_HELD_OUT_DOCUMENTS = 8
+_MIN_AUTHORS_A_PART = 2
+_PILE_PASSAGES = 20_000
+
+
+def file_table(
+    sources: Sequence[Source], locations: Sequence[Location], share: float, seed: int
+) -> pa.Table:
+    """A row for each file, in a seeded order. Problems get their part here, by document."""
+    by_corpus = defaultdict(list)
+    for source in sources:
+        by_corpus[source.corpus].append(source)
+    rows = []
+    for corpus, members in by_corpus.items():
+        names = [s.file.name for s in members if s.kind == "problem" and not s.validation]
+        parts = assign_parts(
+            set(names),
+            share,
+            seed,
+            minimum=min(_MIN_HELD_OUT_DOCUMENTS, -(-len(names) // 4)),
+            with_validation=not any(source.validation for source in members),
+        )
+        for source in members:
+            part = "validation" if source.validation else parts.get(source.file.name, "train")
+            rows.append(
+                {
+                    "location": locations.index(source.location),
+                    "file": str(source.file),
+                    "label": source.label,
+                    "corpus": corpus,
+                    "part": part,
+                    "key": draw(seed, "order", source.file.name),
+                }
+            )
+    return pa.Table.from_pylist(sorted(rows, key=lambda row: row["key"]))
+
+
+def split_authors(
+    passages: Mapping[tuple[str, str, str], int], share: float, seed: int
+) -> tuple[dict[tuple[str, str], Part], dict[tuple[str, str], int]]:
+    """From passage counts by (corpus, part, author): each author's part, and each part's piles.
+
+    An author whom the corpus puts in its validation split is kept out of training.
+    """
+    parts: dict[tuple[str, str], Part] = {}
+    for corpus in sorted({corpus for corpus, _, _ in passages}):
+        authors = {author for c, _, author in passages if c == corpus}
+        reported = {author for c, part, author in passages if (c, part) == (corpus, "validation")}
+        needed = _MIN_AUTHORS_A_PART * (2 if reported else 3)
+        if len(others := authors - reported) < needed:
+            outside = " outside its validation split" if reported else ""
+            raise InputError(
+                f"The corpus {corpus} has {len(others)} authors{outside}, and needs {needed}: "
+                "a model is calibrated and scored on authors that it never saw. Add authors."
+            )
+        share_of_authors = min(share, (len(others) - _MIN_AUTHORS_A_PART) // 2 / len(others))
+        assigned = assign_parts(
+            others,
+            share_of_authors,
+            seed,
+            minimum=_MIN_AUTHORS_A_PART,
+            with_validation=not reported,
+        )
+        parts |= {(corpus, author): assigned.get(author, "leaked") for author in authors}
+
+    sizes: Counter[tuple[str, str]] = Counter()
+    for (corpus, part, author), count in passages.items():
+        sizes[corpus, part if part == "validation" else parts[corpus, author]] += count
+    return parts, {key: -(-size // _PILE_PASSAGES) for key, size in sizes.items()}

@@ -1,0 +1,156 @@
+"""The steps from files to bundles, each a function of one Arrow batch.
+
+A reader reports a bad file as a row with an `error`, so that its message reaches the user as it
+is, and not inside a remote traceback.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from stylejobs.corpora import pan
+from stylejobs.corpora.authored import read_table
+from stylejobs.corpora.location import Location
+from stylejobs.corpora.text import read_text
+from stylejobs.errors import InputError
+from stylejobs.model.tokens import TokenLayout
+from stylejobs.pairs.bundles import Bundle, cut
+from stylejobs.pairs.compose import compose, passages
+from stylejobs.pairs.liu import liu_pairs
+from stylejobs.pairs.shard import BUNDLE_SCHEMA, bundle_row
+from stylejobs.pairs.splits import USED_PARTS, Part, draw, fingerprints
+
+_COMMON = {"corpus": pa.string(), "part": pa.string(), "key": pa.int64(), "error": pa.string()}
+_PARAGRAPHS = {"paragraphs": pa.list_(pa.string())}
+PASSAGE_SCHEMA = pa.schema(_COMMON | _PARAGRAPHS | {"author": pa.string()})
+DOCUMENT_SCHEMA = pa.schema(
+    _COMMON | _PARAGRAPHS | {"changes": pa.list_(pa.int8()), "fingerprints": pa.list_(pa.int64())}
+)
+_BLOCK_ROWS = 2048
+
+
+def read_problems(files: pa.Table, locations: Sequence[Location]) -> Iterator[pa.Table]:
+    """Documents from PAN problems."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for file in files.to_pylist():
+            location = locations[file["location"]]
+            paragraphs, changes = pan.read_labelled(
+                location.path(file["file"]), location.path(file["label"])
+            )
+            yield _document(file, paragraphs, changes)
+
+    return _blocks(rows(), DOCUMENT_SCHEMA)
+
+
+def read_passages(files: pa.Table, locations: Sequence[Location]) -> Iterator[pa.Table]:
+    """Passages from texts labelled by author."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for file in files.to_pylist():
+            path = locations[file["location"]].path(file["file"])
+            texts = [(file["label"], read_text(path))] if file["label"] else read_table(path)
+            for name, text in texts:
+                # "Ann Lee" and "ann  lee" taken for two authors would put false labels in training.
+                author = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+                for number, passage in enumerate(passages(text, draw(author, text.split()[:20]))):
+                    key = draw(author, number, passage)
+                    yield file | {"author": author, "paragraphs": passage, "key": key}
+
+    return _blocks(rows(), PASSAGE_SCHEMA)
+
+
+def deal_passages(
+    batch: pa.Table, parts: Mapping[tuple[str, str], Part], piles: Mapping[tuple[str, str], int]
+) -> pa.Table:
+    """Give each passage its author's part, and a pile of that corpus and part to be composed in."""
+    rows = batch.select(["corpus", "author", "part", "key"]).to_pylist()
+    for row in rows:
+        if row["part"] != "validation":
+            row["part"] = parts[row["corpus"], row["author"]]
+    pile = [draw(r["corpus"], r["part"], r["key"] % piles[r["corpus"], r["part"]]) for r in rows]
+    return _with_parts(batch, [row["part"] for row in rows]).append_column("pile", pa.array(pile))
+
+
+def compose_pile(pile: pa.Table, seed: int) -> pa.Table:
+    """Documents from the passages of one pile."""
+    rows = pile.sort_by("key").to_pylist()
+    seed = draw(seed, rows[0]["key"])
+    composed = compose(((row["author"], row["paragraphs"]) for row in rows), seed)
+    documents = [_document(rows[0] | {"key": draw(seed, n)}, *d) for n, d in enumerate(composed)]
+    return pa.Table.from_pylist(documents, DOCUMENT_SCHEMA)
+
+
+def pick_fingerprints(documents: pa.Table, among: np.ndarray | None = None) -> pa.Table:
+    """The fingerprints of validation documents; or those of the others that are `among` them."""
+    validation = documents["part"].to_numpy() == "validation"
+    chosen = documents["fingerprints"].filter(validation if among is None else ~validation)
+    found = chosen.combine_chunks().flatten().to_numpy()
+    return pa.table({"fingerprint": found if among is None else found[np.isin(found, among)]})
+
+
+def set_aside(documents: pa.Table, leaks: frozenset[int], train_share: float) -> pa.Table:
+    """Mark the documents that are `leaked` or `unused`."""
+    parts = []
+    for row in documents.select(["part", "key", "fingerprints"]).to_pylist():
+        if row["part"] != "validation" and not leaks.isdisjoint(row["fingerprints"]):
+            parts.append("leaked")
+        elif row["part"] == "train" and row["key"] >= train_share * 2**63:
+            parts.append("unused")
+        else:
+            parts.append(row["part"])
+    return _with_parts(documents, parts)
+
+
+def tally(documents: pa.Table) -> pa.Table:
+    """What each document holds: paragraphs, changes, and pairs by Liu's rule."""
+    rows = []
+    for row in documents.select(["corpus", "part", "changes"]).to_pylist():
+        changes = row.pop("changes")
+        labels = [same_author for _, _, same_author in liu_pairs(changes)]
+        counts = {"documents": 1, "paragraphs": len(changes) + 1, "changes": sum(changes)}
+        same = sum(labels)
+        rows.append(row | counts | {"same_pairs": same, "different_pairs": len(labels) - same})
+    return pa.Table.from_pylist(rows)
+
+
+def bundle(documents: pa.Table, layout: TokenLayout, limit: int | None) -> Iterator[pa.Table]:
+    """Tokenize documents, pair their paragraphs, and cut them into bundles of `limit` tokens."""
+
+    def rows() -> Iterator[dict[str, Any]]:
+        for row in documents.to_pylist():
+            if row["part"] not in USED_PARTS:
+                continue
+            texts = layout.tokenize(row["paragraphs"])
+            # Backpropagation through a text of any length would need unbounded memory. The other
+            # parts are read whole, as `detect` reads them.
+            longest = layout.max_text_tokens if row["part"] == "train" else None
+            document = Bundle([text[:longest] for text in texts], liu_pairs(row["changes"]))
+            shortened = sum(kept != text for kept, text in zip(document.texts, texts, strict=True))
+            for piece in cut(document, layout.windows(document.texts, limit)):
+                yield bundle_row(piece, row["corpus"], row["part"], shortened)
+                shortened = 0
+
+    return _blocks(rows(), BUNDLE_SCHEMA)
+
+
+def _document(origin: dict[str, Any], paragraphs: list[str], changes: list[int]) -> dict[str, Any]:
+    content = {"paragraphs": paragraphs, "changes": changes}
+    return origin | content | {"fingerprints": fingerprints(paragraphs)}
+
+
+def _with_parts(table: pa.Table, parts: Sequence[str]) -> pa.Table:
+    return table.set_column(table.column_names.index("part"), "part", pa.array(parts, pa.string()))
+
+
+def _blocks(rows: Iterable[dict[str, Any]], schema: pa.Schema) -> Iterator[pa.Table]:
+    rows = iter(rows)
+    try:
+        while block := list(islice(rows, _BLOCK_ROWS)):
+            yield pa.Table.from_pylist(block, schema)
+    except InputError as error:
+        yield pa.Table.from_pylist([{"error": str(error)}], schema)
