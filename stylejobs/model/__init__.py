@@ -1,0 +1,1 @@
+"""The encoder, the classifier, its calibration and the model folder."""

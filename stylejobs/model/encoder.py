@@ -1,0 +1,85 @@
+"""A Hugging Face encoder that turns texts into mean-pooled embeddings."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from stylejobs.model.packing import PACKED_ATTENTION, can_pack, first_position
+from stylejobs.model.tokens import TokenLayout, TokenSequence
+
+_PASS_TOKENS_CPU = 3072
+_PASS_TOKENS_GPU = 32768
+_MAX_PADDING = 0.1
+
+
+class Encoder(nn.Module):
+    def __init__(
+        self, transformer: PreTrainedModel, tokenizer: Any, *, together: bool, max_tokens: int
+    ) -> None:
+        super().__init__()
+        self.transformer = transformer
+        self.tokenizer = tokenizer
+        self.together = together
+        self.layout = TokenLayout.of(tokenizer.backend_tokenizer, max_tokens)
+        self.width: int = transformer.config.hidden_size
+        self.packed = can_pack(transformer.config)
+        if self.packed:
+            transformer.set_attn_implementation(PACKED_ATTENTION)
+
+    def forward(self, bundles: Sequence[Sequence[list[int]]]) -> Tensor:
+        """Embed the texts of all bundles, in order: (texts, width), float32.
+
+        With `together`, a bundle's texts share a sequence and each pools its own tokens. A text
+        never sees another bundle.
+        """
+        groups = bundles if self.together else [[text] for texts in bundles for text in texts]
+        sequences: list[TokenSequence] = []
+        count = 0
+        for group in groups:
+            sequences += self.layout.sequences(group, count)
+            count += len(group)
+
+        device = self.transformer.device
+        sums = torch.zeros(count, self.width, device=device)
+        sizes = torch.zeros(count, device=device)
+        for batch in self._passes(sequences):
+            owners = torch.tensor(list(chain.from_iterable(s.owners for s in batch)), device=device)
+            sums.index_add_(0, owners, self._token_states([s.ids for s in batch]).float())
+            sizes.index_add_(0, owners, torch.ones(len(owners), device=device))
+        return sums / sizes.clamp(min=1)[:, None]
+
+    def _passes(self, sequences: list[TokenSequence]) -> Iterator[list[TokenSequence]]:
+        """Group sequences of like length, to bound each forward pass's size and padding."""
+        budget = _PASS_TOKENS_CPU if self.transformer.device.type == "cpu" else _PASS_TOKENS_GPU
+        batch: list[TokenSequence] = []
+        tokens = 0
+        for sequence in sorted(sequences, key=lambda s: -len(s.ids)):
+            tokens += len(sequence.ids)
+            if batch:
+                slots = tokens if self.packed else len(batch[0].ids) * (len(batch) + 1)
+                if slots > min(budget, tokens * (1 + _MAX_PADDING)):
+                    yield batch
+                    batch, tokens = [], len(sequence.ids)
+            batch.append(sequence)
+        if batch:
+            yield batch
+
+    def _token_states(self, sequences: list[list[int]]) -> Tensor:
+        """The last layer's state of every real token, end to end: (tokens, width)."""
+        device = self.transformer.device
+        lengths = list(map(len, sequences))
+        if self.packed:
+            positions = torch.cat([torch.arange(length) for length in lengths])
+            return self.transformer(
+                input_ids=torch.tensor([list(chain.from_iterable(sequences))], device=device),
+                position_ids=positions[None].to(device) + first_position(self.transformer.config),
+                sequence_lengths=lengths,
+            ).last_hidden_state.squeeze(0)
+        width, pad = max(lengths), self.tokenizer.pad_token_id or 0
+        ids = torch.tensor([s + [pad] * (width - len(s)) for s in sequences], device=device)
+        real = (torch.arange(width) < torch.tensor(lengths)[:, None]).to(device)
+        return self.transformer(input_ids=ids, attention_mask=real.long()).last_hidden_state[real]

@@ -1,0 +1,1 @@
+"""Scoring documents with a trained model."""

@@ -1,0 +1,60 @@
+"""Detection on files: PAN's folders of problems, and plain text documents."""
+
+import json
+import textwrap
+from pathlib import Path
+
+from tqdm import tqdm
+
+from stylejobs.corpora import pan
+from stylejobs.corpora.location import Location
+from stylejobs.errors import InputError
+from stylejobs.model.calibration import OperatingPoint
+from stylejobs.scoring.model import Detection, Model
+
+_PROBLEMS_A_BATCH = 64
+
+
+def solve_problems(model: Model, source: Path, target: Path, point: OperatingPoint) -> int:
+    """Write a solution for each problem below `source`, in the same subfolder of `target`."""
+    folder = Location.of(source)
+    problems = list(pan.find(folder.files(), "problem").items())
+    if not problems:
+        raise InputError(f"{source} holds no problem-X.txt. Check -i.")
+    # A bad file stops the run before it writes anything.
+    for _, file in problems:
+        pan.read_problem(folder.path(file))
+    with tqdm(total=len(problems), unit=" documents", disable=None) as bar:
+        for start in range(0, len(problems), _PROBLEMS_A_BATCH):
+            batch = problems[start : start + _PROBLEMS_A_BATCH]
+            documents = [pan.read_problem(folder.path(file)) for _, file in batch]
+            for (problem, _), found in zip(batch, model.detect_many(documents, point), strict=True):
+                _write(target / pan.file_name(problem, "solution"), found)
+            bar.update(len(batch))
+    return len(problems)
+
+
+def summary(name: str, paragraphs: list[str], detection: Detection) -> str:
+    """A line for each boundary, with the opening of the paragraph that follows it."""
+    changes, boundaries = sum(detection.changes), len(detection.changes)
+    if not boundaries:
+        return f"{_printable(name)}: one paragraph, so there is no boundary to judge"
+    lines = [f"{_printable(name)}: {changes} of {boundaries} boundaries flagged"]
+    rows = zip(detection.changes, detection.probabilities, paragraphs[1:], strict=True)
+    for number, (change, probability, paragraph) in enumerate(rows, 1):
+        opening = _printable(textwrap.shorten(paragraph[:200], 56, placeholder="..."))
+        flag = "CHANGE" if change else ""
+        lines.append(f"{number:>4} | {number + 1:<4} {probability:.2f}  {flag:6}  {opening}")
+    return "\n".join(lines)
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def _write(file: Path, detection: Detection) -> None:
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(json.dumps({"changes": detection.changes}) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {file}: {error.strerror}. Check -o.") from None

@@ -1,0 +1,1 @@
+"""Recipes, the loss, batching and the training loop. Nothing here needs Ray."""

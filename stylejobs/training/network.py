@@ -1,0 +1,65 @@
+"""The encoder and classifier as one module, which DDP wraps."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stylejobs.model.classifier import Classifier
+from stylejobs.model.pretrained import open_encoder
+from stylejobs.pairs.bundles import Bundle
+from stylejobs.training.loss import change_loss, cosent
+from stylejobs.training.settings import Settings
+
+# An empty batch still has to reach every parameter, or DDP waits for its gradient.
+_NO_PAIRS = Bundle([[0]], [])
+
+
+def joined_pairs(bundles: Sequence[Bundle]) -> Tensor:
+    """Rows of (i, j, same_author), with i and j counted over the texts of all bundles."""
+    rows: list[tuple[int, int, int]] = []
+    offset = 0
+    for bundle in bundles:
+        rows += [(i + offset, j + offset, same_author) for i, j, same_author in bundle.pairs]
+        offset += len(bundle.texts)
+    return torch.tensor(rows, dtype=torch.long).reshape(-1, 3)
+
+
+class Network(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        torch.manual_seed(settings.seed)
+        self.settings = settings
+        self.encoder = open_encoder(
+            settings.encoder,
+            together=settings.context == "together",
+            max_tokens=settings.max_tokens,
+            layers=settings.layers,
+            dropout=settings.dropout,
+        )
+        self.classifier = Classifier(self.encoder.width, product=settings.classifier_product)
+        if settings.freeze_word_embeddings:
+            self.encoder.transformer.get_input_embeddings().requires_grad_(False)
+        # DDP refuses parameters that the loss never reaches, such as BERT's pooler.
+        parameters = self.trainable()
+        gradients = torch.autograd.grad(self([]), parameters, allow_unused=True)
+        for parameter, gradient in zip(parameters, gradients, strict=True):
+            parameter.requires_grad_(gradient is not None)
+
+    def trainable(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.parameters() if parameter.requires_grad]
+
+    def forward(self, batch: Sequence[Bundle]) -> Tensor:
+        """The loss over this batch and those of the other ranks."""
+        settings = self.settings
+        embeddings = self.encoder([bundle.texts for bundle in batch or [_NO_PAIRS]])
+        i, j, label = joined_pairs(batch).to(embeddings.device).T
+        u, v, same_author = embeddings[i], embeddings[j], label.bool()
+        similarities = functional.cosine_similarity(u, v)
+        loss = settings.cosent_weight * cosent(similarities, same_author, settings.cosent_scale)
+        if settings.boundary_weight:
+            boundary = j == i + 1
+            log_odds = self.classifier(u[boundary], v[boundary])
+            loss = loss + settings.boundary_weight * change_loss(log_odds, same_author[boundary])
+        return loss

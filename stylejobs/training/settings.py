@@ -1,0 +1,62 @@
+"""Everything that decides what a training run computes."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+from pydantic.dataclasses import dataclass
+
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Fraction = Annotated[float, Field(ge=0, lt=1)]
+
+
+@dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
+class Settings:
+    """The defaults are the `default` recipe. docs/settings.md explains each field."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    held_out_share: Annotated[float, Field(gt=0, le=0.4)] = 0.1
+    train_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+
+    encoder: Annotated[str, Field(min_length=1)] = "FacebookAI/roberta-base"
+    layers: Count | None = None
+    dropout: Fraction | None = 0.0
+    freeze_word_embeddings: bool = True
+    context: Literal["together", "apart"] = "together"
+    max_tokens: Annotated[int, Field(ge=16)] = 512
+
+    epochs: Count = 2
+    batch_tokens: Annotated[int, Field(ge=16)] = 2048
+    batch_pairs: Annotated[int, Field(ge=2)] | None = None
+    learning_rate: Positive = 5e-5
+    schedule: Literal["linear", "constant"] = "linear"
+    warmup_share: Fraction = 0.06
+    weight_decay: Weight = 0.01
+    max_grad_norm: Positive | None = 1.0
+    precision: Literal["auto", "float32", "bf16"] = "auto"
+    cosent_scale: Positive = 20.0
+    cosent_weight: Positive = 0.15
+    boundary_weight: Weight = 1.0
+    checks_per_epoch: Count = 2
+
+    classifier_product: bool = True
+    classifier_pairs: Literal["boundaries", "all"] = "boundaries"
+    classifier_max_pairs: Count | None = 20_000
+    classifier_epochs: Count = 2
+    classifier_batch_pairs: Count = 64
+    classifier_learning_rate: Positive = 2e-5
+
+    def __post_init__(self) -> None:
+        if self.batch_pairs and (self.context == "together" or self.boundary_weight):
+            raise ValueError(
+                "batch_pairs takes pairs out of their documents; "
+                "also set context=apart and boundary_weight=0"
+            )
+
+    @property
+    def bundle_tokens(self) -> int | None:
+        """The size at which a document is cut into several bundles; None keeps it whole."""
+        if self.context == "together":
+            return self.max_tokens
+        return None if self.batch_pairs else self.batch_tokens
