@@ -1,0 +1,3 @@
+from stylejobs.cli import main
+
+main(prog_name="stylejobs")

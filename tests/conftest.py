@@ -1,0 +1,84 @@
+import os
+import random
+from pathlib import Path
+
+import pytest
+import samples
+from click.testing import CliRunner
+from hypothesis import settings
+
+from stylejobs.cli import main
+from stylejobs.training.settings import Settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+# The tests start their own Ray, and must never join the developer's cluster.
+os.environ.pop("RAY_ADDRESS", None)
+
+
+@pytest.fixture(scope="session")
+def corpora():
+    if not os.environ.get("STYLEJOBS_DATA"):
+        pytest.skip("STYLEJOBS_DATA does not name a folder that holds pan24")
+    return Path(os.environ["STYLEJOBS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def encoder_folder(tmp_path_factory):
+    return samples.write_encoder(tmp_path_factory.mktemp("encoders") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def tiny_settings(encoder_folder):
+    return lambda **changes: Settings(**samples.TINY | {"encoder": str(encoder_folder)} | changes)
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data") / "toy"
+    samples.write_problems(folder / "train", 200, seed=1)
+    samples.write_problems(folder / "validation", 40, seed=2)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def fit_toy(tiny_settings, tmp_path_factory):
+    """Run the whole of training without Ray, and return its recorder."""
+    from stylejobs.model.manifest import Origin
+    from stylejobs.model.pretrained import open_encoder
+    from stylejobs.pairs.bundles import Bundle, cut
+    from stylejobs.pairs.liu import liu_pairs
+    from stylejobs.training.fit import fit
+    from stylejobs.training.loop import make_accelerator
+
+    def train(**changes):
+        settings = tiny_settings(**changes)
+        layout = open_encoder(settings.encoder, together=True, max_tokens=128).layout
+        shards = []
+        for seed, count in [(1, 150), (3, 40), (2, 40)]:
+            draw, bundles = random.Random(seed), []
+            for paragraphs, labels in (samples.document(draw) for _ in range(count)):
+                whole = Bundle(layout.tokenize(paragraphs), liu_pairs(labels))
+                bundles += cut(whole, layout.windows(whole.texts, settings.bundle_tokens))
+            shards.append(samples.shard_of(bundles))
+        recorder = samples.Recorder(tmp_path_factory.mktemp("run"))
+        origin = Origin(recipe="default", data=[])
+        fit(make_accelerator(settings, gpu=False), settings, origin, *shards, recorder)
+        return recorder
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def trained(fit_toy):
+    return fit_toy(epochs=3)
+
+
+@pytest.fixture(scope="session")
+def model_folder(trained):
+    return trained.folder / "model"
+
+
+@pytest.fixture
+def cli():
+    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)))

@@ -1,0 +1,122 @@
+import json
+import random
+import shutil
+import unicodedata
+
+import pytest
+import samples
+import torch
+from transformers import AutoModel, AutoTokenizer
+
+import stylejobs
+from stylejobs import InputError
+from stylejobs.model.folder import open_model, save_model
+from stylejobs.training.network import Network
+from stylejobs.training.output import Output
+
+DOCUMENTS = [samples.document(random.Random(seed))[0] for seed in range(8)]
+
+
+@pytest.fixture(scope="module")
+def model(model_folder):
+    return stylejobs.load(model_folder)
+
+
+@pytest.fixture
+def copy(model_folder, tmp_path):
+    return shutil.copytree(model_folder, tmp_path / "copy")
+
+
+def test_save_then_load_keeps_the_scores(tiny_settings, model, tmp_path):
+    network = Network(tiny_settings(seed=9, layers=1)).eval()
+    save_model(network.encoder, network.classifier, model.manifest, tmp_path)
+    encoder, classifier, manifest = open_model(tmp_path)
+    bundles = [encoder.layout.tokenize(DOCUMENTS[0])]
+    before, after = network.encoder(bundles), encoder(bundles)
+    assert torch.equal(
+        network.classifier(before[:-1], before[1:]), classifier(after[:-1], after[1:])
+    )
+    assert manifest == model.manifest
+
+
+def test_the_folder_is_safetensors_and_json_that_transformers_loads(model_folder, encoder_folder):
+    assert {file.suffix for file in model_folder.iterdir()} == {".safetensors", ".json", ".md"}
+    plain, report = AutoModel.from_pretrained(model_folder, output_loading_info=True)
+    inputs = AutoTokenizer.from_pretrained(model_folder)(["old town"], return_tensors="pt")
+    encoder = open_model(model_folder)[0]
+    ours = encoder([encoder.layout.tokenize(["old town"])])
+    torch.testing.assert_close(plain(**inputs).last_hidden_state.mean(1), ours)
+    assert not any(report.values())
+    for file in model_folder.iterdir():
+        assert str(encoder_folder.parent).encode() not in file.read_bytes()
+
+
+def test_the_card_gives_the_recipe_and_scores(model, model_folder):
+    card = (model_folder / "README.md").read_text()
+    assert f"{model.manifest.validation['toy']['benchmark'].f1:.3f}" in card
+    assert "learning_rate" in card
+
+
+def test_any_missing_or_cut_file_is_named(copy):
+    for file in [file for file in copy.iterdir() if file.name != "README.md"]:
+        content = file.read_bytes()
+        file.unlink()
+        with pytest.raises(InputError, match=f"lacks {file.name}"):
+            stylejobs.load(copy)
+        file.write_bytes(content[: len(content) // 2])
+        with pytest.raises(InputError, match=str(copy)):
+            stylejobs.load(copy)
+        file.write_bytes(content)
+
+
+def test_a_checkpoint_is_no_model(trained):
+    with pytest.raises(InputError, match=r"lacks stylejobs\.json, classifier\.safetensors"):
+        stylejobs.load(next(trained.folder.glob("checkpoint-*")))
+
+
+def test_a_newer_format_asks_for_an_upgrade(copy):
+    (copy / "stylejobs.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+        stylejobs.load(copy)
+
+
+def test_a_score_does_not_depend_on_the_batch(model):
+    together = model.detect_many([["Alone."], *DOCUMENTS])
+    assert together[0].changes == []
+    for document, found in zip(DOCUMENTS, together[1:], strict=True):
+        assert found.probabilities == pytest.approx(model.detect(document).probabilities, abs=1e-5)
+    assert model.detect_many([]) == []
+
+
+def test_long_documents_and_paragraphs_are_read_whole(model):
+    assert len(model.detect([p for d in DOCUMENTS for p in d] * 9).changes) > 200
+    one, other = (model.detect(["lol river", "old town " * 300 + e * 99]) for e in ("lol ", "far "))
+    assert one.probabilities != pytest.approx(other.probabilities, abs=1e-5)
+
+
+def test_unicode_form_changes_no_score(model):
+    text = "The café’s owner paid £5.\nthe old town"
+    assert model.detect(text) == model.detect(unicodedata.normalize("NFD", text))
+
+
+@pytest.mark.parametrize("document", ["", [], ["a", " "], ["a", None]])
+def test_empty_input_is_refused(model, document):
+    with pytest.raises(InputError, match="empty"):
+        model.detect(document)
+
+
+def test_a_model_that_appears_during_a_run_is_kept_and_so_is_the_new_one(copy, tmp_path):
+    output = Output(tmp_path / "out", overwrite=False)
+    shutil.copytree(copy, output.model)
+    with pytest.raises(InputError, match=f"The new model is in {copy}"):
+        output.publish(copy)
+    assert (copy / "stylejobs.json").exists()
+
+
+def test_overwrite_replaces_a_model_and_nothing_else(copy, tmp_path):
+    (tmp_path / "out/model").mkdir(parents=True)
+    with pytest.raises(InputError, match="is no model"):
+        Output(tmp_path / "out", overwrite=True)
+    (tmp_path / "out/model/stylejobs.json").write_text("old")
+    Output(tmp_path / "out", overwrite=True).publish(copy)
+    assert stylejobs.load(tmp_path / "out/model").manifest.format_version == 1

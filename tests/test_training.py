@@ -1,0 +1,125 @@
+import json
+import random
+from dataclasses import asdict
+
+import numpy as np
+import pytest
+import samples
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from safetensors.torch import load_file
+
+from stylejobs import InputError
+from stylejobs.model.calibration import calibrate
+from stylejobs.model.manifest import read_manifest
+from stylejobs.pairs.bundles import Bundle
+from stylejobs.pairs.liu import liu_pairs
+from stylejobs.training.batching import Epoch, under_budget
+from stylejobs.training.recipes import RECIPES, resolve
+from stylejobs.training.settings import Settings
+
+
+@given(st.lists(st.integers(1, 30)), st.integers(1, 50))
+def test_runs_keep_to_the_budget_and_lose_nothing(sizes, budget):
+    runs = [sizes[run] for run in under_budget(sizes, budget)]
+    assert [size for run in runs for size in run] == sizes
+    assert all(len(run) == 1 or 0 < sum(run) <= budget for run in runs)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_an_epoch_has_each_pair_once_and_a_batch_each_text_once(recipe):
+    draw = random.Random(0)
+    bundles = [
+        Bundle([[10 * n + k] * 40 for k in range(6)], liu_pairs(draw.choices([0, 1], k=5)))
+        for n in range(50)
+    ]
+    settings, shard = resolve(recipe), samples.shard_of(bundles)
+
+    def pairs(batch):
+        return [(b.texts[i][0], b.texts[j][0], same) for b in batch for i, j, same in b.pairs]
+
+    batches = list(Epoch(shard, settings, 0))
+    assert sorted(pair for batch in batches for pair in pairs(batch)) == pairs(bundles)
+    for batch in batches:
+        texts = [text[0] for bundle in batch for text in bundle.texts]
+        assert len(texts) == len(set(texts))
+    if recipe == "liu2024":
+        assert {len(pairs(batch)) for batch in batches[:-1]} == {24}
+        assert len(batches[0]) > 12
+    assert batches == list(Epoch(shard, settings, 0)) != list(Epoch(shard, settings, 1))
+
+
+def test_training_learns_the_toy_styles(model_folder):
+    assert read_manifest(model_folder).validation["toy"]["benchmark"].f1 > 0.9
+
+
+def test_the_model_holds_the_checkpoint_with_the_best_spearman(trained, model_folder):
+    checks = [news for news in trained.news if "spearman" in news]
+    best = max(checks, key=lambda news: news["spearman"])
+    assert len(checks) == 6
+    assert read_manifest(model_folder).training.checkpoint["step"] == best["step"]
+    torch.testing.assert_close(
+        load_file(model_folder / "model.safetensors"),
+        load_file(trained.folder / f"checkpoint-{best['step']}/model.safetensors"),
+    )
+
+
+def test_a_diverging_run_stops_and_names_the_rate(fit_toy):
+    with pytest.raises(InputError, match="learning_rate"):
+        fit_toy(learning_rate=1e30)
+
+
+def test_calibration_recovers_true_probabilities_and_limits_false_alarms():
+    draw = np.random.default_rng(0)
+    true_odds = draw.normal(0, 2, 20_000)
+    change = draw.random(20_000) < 1 / (1 + np.exp(-true_odds))
+    calibration = calibrate(3 * true_odds + 3, change)
+    assert calibration.slope == pytest.approx(1 / 3, abs=0.02)
+    assert calibration.intercept == pytest.approx(-1, abs=0.08)
+    assert calibration.thresholds["benchmark"] == pytest.approx(0.5, abs=0.02)
+    flagged = calibration.decisions(calibration.probabilities(3 * true_odds + 3), "cautious")
+    assert 0.045 < flagged[~change].mean() <= 0.05
+
+
+def test_four_separable_examples_do_not_give_certainty():
+    odds = np.array([-9.0, -8, 8, 9])
+    assert calibrate(odds, odds > 0).probabilities(odds).max() < 0.8
+
+
+def test_liu2024_has_the_settings_of_the_paper():
+    paper = {"encoder": "FacebookAI/roberta-base", "layers": None, "max_tokens": 512}
+    paper |= {"batch_pairs": 24, "learning_rate": 1e-5, "epochs": 10, "cosent_scale": 20}
+    paper |= {"classifier_batch_pairs": 64, "classifier_learning_rate": 5e-5}
+    paper |= {"classifier_epochs": 10, "classifier_product": False, "boundary_weight": 0}
+    assert paper.items() <= asdict(resolve("liu2024")).items()
+
+
+def test_assignments_win_over_the_file_and_the_file_over_the_recipe(tmp_path):
+    (tmp_path / "c.yaml").write_text("epochs: 4\nseed: 5\nlearning_rate: 3e-5\n")
+    settings = resolve("quick", tmp_path / "c.yaml", ["epochs=7", "layers=none"])
+    assert (settings.epochs, settings.seed, settings.layers) == (7, 5, None)
+    assert settings.learning_rate == 3e-5
+
+
+def test_recorded_settings_can_be_given_as_a_config(model_folder, tmp_path):
+    recorded = read_manifest(model_folder).training.settings
+    (tmp_path / "c.json").write_text(json.dumps(recorded, indent="\t"))
+    assert resolve("liu2024", tmp_path / "c.json") == Settings(**recorded)
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("max_tokens=-2", "max_tokens='-2'"),
+        ("learning_rate=nan", "learning_rate"),
+        ("epochs=1.5", "epochs"),
+        ("epoch=1", "Did you mean epochs"),
+        ("epochs", "KEY=VALUE"),
+        ("context=both", "context='both'.*together"),
+        ("batch_pairs=24", "context=apart"),
+    ],
+)
+def test_a_bad_setting_is_named(assignment, message):
+    with pytest.raises(InputError, match=message):
+        resolve("quick", None, [assignment])
