@@ -12,7 +12,24 @@ import pyarrow as pa
 from stylejobs.pairs.shard import BUNDLE_SCHEMA, Shard, bundle_row
 
 ROOT = Path(__file__).parents[1]
-WORDS = "the a of river stone walks under green light and never old town sings far small".split()
+WORDS = [
+    "the",
+    "a",
+    "of",
+    "river",
+    "stone",
+    "walks",
+    "under",
+    "green",
+    "light",
+    "and",
+    "never",
+    "old",
+    "town",
+    "sings",
+    "far",
+    "small",
+]
 HABITS = ["well,", "indeed;", "lol", "hence", "sort-of", "(yes)", "alas!", "OK?"]
 TINY = {"max_tokens": 128, "batch_tokens": 512, "learning_rate": 3e-3, "precision": "float32"}
 
