@@ -48,7 +48,7 @@ def fit_toy(tiny_settings, tmp_path_factory):
     from stylejobs.model.pretrained import open_encoder
     from stylejobs.pairs.bundles import Bundle, cut
     from stylejobs.pairs.liu import liu_pairs
-    from stylejobs.training.fit import fit
+    from stylejobs.training.fit import train_detector
     from stylejobs.training.loop import make_accelerator
 
     def train(**changes):
@@ -63,7 +63,7 @@ def fit_toy(tiny_settings, tmp_path_factory):
             shards.append(samples.shard_of(bundles))
         recorder = samples.Recorder(tmp_path_factory.mktemp("run"))
         origin = Origin(recipe="default", data=[])
-        fit(make_accelerator(settings, gpu=False), settings, origin, *shards, recorder)
+        train_detector(make_accelerator(settings, gpu=False), settings, origin, *shards, recorder)
         return recorder
 
     return train
@@ -77,6 +77,55 @@ def trained(fit_toy):
 @pytest.fixture(scope="session")
 def model_folder(trained):
     return trained.folder / "model"
+
+
+@pytest.fixture(scope="session")
+def authors(tmp_path_factory):
+    folder, draw = tmp_path_factory.mktemp("data") / "toy", random.Random(0)
+    texts = [{"author": a, "text": samples.essay(a, draw)} for a in range(40) for _ in range(8)]
+    samples.write_lines(folder / "train.jsonl", texts)
+    samples.write_cases(folder / "validation", 60, range(50, 70))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def fit_toy_verifier(authors, encoder_folder, tmp_path_factory):
+    """Run the whole of verification training without Ray, and return the model's folder."""
+    import pyarrow as pa
+
+    from stylejobs.corpora.sources import find_sources
+    from stylejobs.model.manifest import Origin
+    from stylejobs.model.pretrained import open_encoder
+    from stylejobs.pairs import local, text_stages
+    from stylejobs.pairs.shard import Shard
+    from stylejobs.training.fit import train_verifier
+    from stylejobs.training.loop import make_accelerator
+    from stylejobs.training.recipes import resolve
+
+    def train(recipe, **changes):
+        values = samples.TINY | {"encoder": encoder_folder, "layers": 2} | changes
+        settings = resolve(recipe, None, [f"{k}={v}" for k, v in values.items()], "verify")
+        layout = open_encoder(settings.encoder, together=False, max_tokens=128).layout
+        piles, counts = local.read_piles(find_sources([authors], "verify"), 600, settings)
+        bundles = pa.concat_tables(text_stages.bundle(piles, layout, settings))
+        parts = bundles["part"].to_numpy()
+        recorder = samples.Recorder(tmp_path_factory.mktemp("run"))
+        train_verifier(
+            make_accelerator(settings, gpu=False),
+            settings,
+            Origin(recipe=recipe, data=counts),
+            *(Shard([bundles.filter(parts == part)]) for part in ("train", "held_out")),
+            lambda: text_stages.piles_in(text_stages.checks(piles, settings)),
+            recorder,
+        )
+        return recorder.folder / "model"
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def verifier_folder(fit_toy_verifier):
+    return fit_toy_verifier("default", epochs=1)
 
 
 @pytest.fixture

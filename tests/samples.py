@@ -60,6 +60,39 @@ def write_problems(folder, count, seed):
     return folder
 
 
+def essay(author, draw, paragraphs=6):
+    """Each author, of any number, has three habits of their own."""
+    habits = random.Random(author).sample(HABITS + WORDS, 3)
+    return "\n".join(
+        " ".join(draw.choice(habits if draw.random() < 0.3 else WORDS + HABITS) for _ in range(23))
+        + "."
+        for _ in range(paragraphs)
+    )
+
+
+def write_lines(file, records):
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(json.dumps(r, ensure_ascii=False) + "\n" for r in records), "utf-8")
+
+
+def write_cases(folder, count, authors, restyle=str, named=True):
+    draw, pairs, truths = random.Random(count), [], []
+    for n in range(count):
+        a, b = draw.sample(authors, 2)
+        own = [a, b if n % 2 else a]
+        texts = [restyle(essay(author, draw)).replace("\n", "<nl>") for author in own]
+        pairs.append({"id": f"p{n}", "pair": texts, "discourse_types": ["essay", "email"]})
+        truths.append({"id": f"p{n}", "same": n % 2 == 0} | ({"authors": own} if named else {}))
+    write_lines(folder / "pairs.jsonl", pairs)
+    write_lines(folder / "truth.jsonl", truths)
+
+
+def refused(result, *words):
+    assert result.exit_code == 2, result.output
+    assert all(word in result.stderr for word in words), result.stderr
+    assert result.stdout == ""
+
+
 def shard_of(bundles):
     rows = [bundle_row(bundle, "toy", "train") for bundle in bundles]
     return Shard([pa.Table.from_pylist(rows, BUNDLE_SCHEMA)] if rows else [])
@@ -100,7 +133,7 @@ def tiny_options(encoder, **changes):
 def run(*arguments, **options):
     """Run Python in a process of its own."""
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
 
 
 class Recorder:

@@ -4,14 +4,9 @@ import shutil
 
 import pytest
 import samples
+from samples import refused
 
 from stylejobs.model.manifest import read_manifest
-
-
-def refused(result, *words):
-    assert result.exit_code == 2, result.output
-    assert all(word in result.stderr for word in words), result.stderr
-    assert result.stdout == ""
 
 
 def test_detect_then_evaluate_gives_the_score_of_the_card(cli, model_folder, corpus, tmp_path):

@@ -27,7 +27,7 @@ def test_runs_keep_to_the_budget_and_lose_nothing(sizes, budget):
     assert all(len(run) == 1 or 0 < sum(run) <= budget for run in runs)
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", RECIPES["change"])
 def test_an_epoch_has_each_pair_once_and_a_batch_each_text_once(recipe):
     draw = random.Random(0)
     bundles = [

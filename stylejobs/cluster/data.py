@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -16,11 +16,12 @@ from ray.data.context import ShuffleStrategy
 
 from stylejobs.corpora.location import Location
 from stylejobs.corpora.sources import Source
-from stylejobs.errors import InputError
 from stylejobs.model.tokens import TokenLayout
-from stylejobs.pairs import plan, stages
-from stylejobs.pairs.counts import Count, check_labels
-from stylejobs.pairs.splits import BOILERPLATE_DOCUMENTS, USED_PARTS, Part
+from stylejobs.pairs import plan, stages, text_stages
+from stylejobs.pairs.authorship import Entry
+from stylejobs.pairs.counts import Count, TextCount, add_up, check_labels
+from stylejobs.pairs.dealing import deal
+from stylejobs.pairs.splits import BOILERPLATE_DOCUMENTS
 from stylejobs.training.settings import Settings
 
 _FILES_A_TASK = 1000
@@ -38,12 +39,13 @@ def _configure() -> None:
 
 
 @dataclass(frozen=True)
-class Documents:
+class Corpus:
     dataset: Dataset
-    counts: list[Count]
+    """Of documents, or of piles."""
+    counts: list[Count] | list[TextCount]
 
 
-def read_documents(sources: Sequence[Source], settings: Settings) -> Documents:
+def read_documents(sources: Sequence[Source], settings: Settings) -> Corpus:
     """Read, split and check every corpus, composing documents where texts have authors."""
     _configure()
     locations = list(dict.fromkeys(source.location for source in sources))
@@ -58,32 +60,52 @@ def read_documents(sources: Sequence[Source], settings: Settings) -> Documents:
         documents, stages.set_aside, leaks=_leaks(documents), train_share=settings.train_share
     ).materialize()
 
-    totals: dict[tuple[str, str], Counter[str]] = {}
-    for row in _map(documents, stages.tally).iter_rows():
-        totals.setdefault((row.pop("corpus"), row.pop("part")), Counter()).update(row)
-    counts = [Count(corpus=c, part=p, **total) for (c, p), total in sorted(totals.items())]
+    counts = add_up(_map(documents, stages.tally).iter_rows())
     check_labels(counts)
-    return Documents(documents, counts)
+    return Corpus(documents, counts)
 
 
-def bundle_parts(
-    documents: Documents, layout: TokenLayout, settings: Settings
-) -> dict[Part, Dataset]:
-    """Bundles for each part, materialized: Train's workers leave no CPU for a lazy dataset."""
-    bundles = _map(
-        documents.dataset, stages.bundle, layout=layout, limit=settings.bundle_tokens
-    ).materialize()
-    batches = bundles.select_columns(["shortened_texts"]).iter_batches(batch_size=None)
-    if shortened := sum(batch["shortened_texts"].sum() for batch in batches):
-        log.info("Training reads %d long paragraphs up to max_tokens only.", shortened)
-    return {part: _map(bundles, _only, part=part).materialize() for part in USED_PARTS}
+def read_piles(sources: Sequence[Source], settings: Settings) -> Corpus:
+    """Read every corpus, reduce it to distinct texts, and split those by author."""
+    _configure()
+    locations = list(dict.fromkeys(source.location for source in sources))
+    texts = _read(text_stages.read_texts, list(sources), locations, settings)
+    entries = text_stages.entries(_columns(texts, *Entry._fields))
+    dealt = deal(entries, settings.check_texts, training=settings)
+    piles = (
+        _map(texts, text_stages.seat_texts, seats=text_stages.seats(dealt))
+        .groupby("pile")
+        .map_groups(text_stages.fill_pile, batch_format="pyarrow", fn_kwargs={"piles": dealt.piles})
+    )
+    return Corpus(piles.materialize(), dealt.counts)
+
+
+def bundle_parts(corpus: Corpus, layout: TokenLayout, settings: Settings) -> dict[str, Dataset]:
+    """What the workers read, materialized: they leave no CPU for a lazy dataset."""
+    parts = {}
+    if settings.task == "verify":
+        bundles = _map(corpus.dataset, text_stages.bundle, layout=layout, settings=settings)
+        parts["piles"] = _map(corpus.dataset, text_stages.checks, settings=settings).materialize()
+    else:
+        bundles = _map(corpus.dataset, stages.bundle, layout=layout, limit=settings.bundle_tokens)
+    bundles = bundles.materialize()
+    batches = _columns(bundles, "shortened_texts")
+    if shortened := sum(batch["shortened_texts"].to_numpy().sum() for batch in batches):
+        log.info("Training reads %d long texts up to max_tokens only.", shortened)
+    for part in ["train", "held_out", *["validation"] * (settings.task == "change")]:
+        parts[part] = _map(bundles, _only, part=part).materialize()
+    return parts
+
+
+def _columns(dataset: Dataset, *names: str) -> Iterable[pa.Table]:
+    return dataset.select_columns(list(names)).iter_batches(batch_format="pyarrow", batch_size=None)
 
 
 def _map(dataset: Dataset, stage: Callable[..., Any], **arguments: Any) -> Dataset:
     return dataset.map_batches(stage, batch_format="pyarrow", batch_size=None, fn_kwargs=arguments)
 
 
-def _only(batch: pa.Table, part: Part) -> pa.Table:
+def _only(batch: pa.Table, part: str) -> pa.Table:
     return batch.filter(pc.field("part") == part)
 
 
@@ -91,16 +113,10 @@ def _read(
     reader: Callable[..., Any], sources: list[Source], locations: list[Location], settings: Settings
 ) -> Dataset:
     files = plan.file_table(sources, locations, settings.held_out_share, settings.seed)
-    size = 1 if all(source.kind == "table" for source in sources) else _FILES_A_TASK
+    size = 1 if all(source.kind in ("table", "cases") for source in sources) else _FILES_A_TASK
     tasks = [files.take(np.arange(len(files))[i : i + size]) for i in range(0, len(files), size)]
     dataset = _map(ray.data.from_arrow(tasks), reader, locations=locations).materialize()
-    if not dataset.count():
-        raise InputError(f"{sources[0].location} holds no text. Check the path.")
-    for batch in dataset.select_columns(["error"]).iter_batches(
-        batch_format="pyarrow", batch_size=None
-    ):
-        if errors := batch["error"].drop_null():
-            raise InputError(errors[0].as_py())
+    stages.check_read(_columns(dataset, "error"), sources[0].location)
     return dataset
 
 

@@ -31,7 +31,7 @@ def run_training(
     device: "Device",
 ) -> None:
     """Train on `data`, or on the demo corpus if there is none. The cheapest checks come first."""
-    sources = find_sources(data or [write_demo(output.folder)])
+    sources = find_sources(data or [write_demo(output.folder)], settings.task)
 
     from stylejobs.model.pretrained import inspect_encoder
     from stylejobs.model.tokens import TokenLayout
@@ -45,17 +45,17 @@ def run_training(
 
     log.info("The model will be written to %s", output.model)
     with ray_session():
-        from stylejobs.cluster.data import bundle_parts, read_documents
+        from stylejobs.cluster.data import bundle_parts, read_documents, read_piles
         from stylejobs.cluster.hardware import choose_workers, possible_nodes
         from stylejobs.cluster.train import train
 
         for name in ("ray.data", "ray.train"):
             logging.getLogger(name).setLevel(logging.ERROR)
         chosen = choose_workers(possible_nodes(), device, workers)
-        documents = read_documents(sources, settings)
-        origin = Origin(recipe=recipe, data=documents.counts)
-        log.info("%s", data_table(origin))
-        parts = bundle_parts(documents, layout, settings)
+        corpus = (read_piles if settings.task == "verify" else read_documents)(sources, settings)
+        origin = Origin(recipe=recipe, data=corpus.counts)
+        log.info("%s", data_table(corpus.counts))
+        parts = bundle_parts(corpus, layout, settings)
         log.info("Waiting for %d %s worker(s).", chosen.count, "GPU" if chosen.gpu else "CPU")
         run_folder = output.new_run()
         with closing(Journal(run_folder)) as journal:

@@ -4,31 +4,33 @@ import contextlib
 import os
 import tempfile
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import ray.train
 import torch
-from ray.data import DataIterator, Dataset
-from ray.train import Checkpoint, CheckpointConfig, DataConfig, RunConfig, ScalingConfig
+from ray.data import Dataset
+from ray.train import Checkpoint, CheckpointConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchTrainer
 from ray.util.queue import Empty, Queue
 
 from stylejobs.cluster.hardware import Workers
 from stylejobs.errors import InputError
 from stylejobs.model.manifest import Origin
+from stylejobs.pairs.piles import Pile
 from stylejobs.pairs.shard import Shard
-from stylejobs.pairs.splits import USED_PARTS, Part
-from stylejobs.training.fit import fit
+from stylejobs.pairs.text_stages import piles_in
+from stylejobs.training.fit import train_detector, train_verifier
 from stylejobs.training.loop import Metrics, make_accelerator
 from stylejobs.training.settings import Settings
 
 
 def train(
-    parts: Mapping[Part, Dataset],
+    parts: dict[str, Dataset],
     settings: Settings,
     origin: Origin,
     workers: Workers,
@@ -44,14 +46,16 @@ def train(
             "origin": origin,
             "workers": workers,
             "news": news,
+            "blocks": {
+                name: _shards(dataset, workers.count, split=name != "piles")
+                for name, dataset in parts.items()
+            },
         },
         scaling_config=ScalingConfig(
             num_workers=workers.count,
             use_gpu=workers.gpu,
             resources_per_worker={"CPU": workers.cpus} | ({"GPU": 1} if workers.gpu else {}),
         ),
-        datasets={str(part): dataset for part, dataset in parts.items()},
-        dataset_config=_FixedShards(),
         run_config=RunConfig(
             name=run_folder.name,
             storage_path=str(run_folder.parent),
@@ -87,19 +91,16 @@ def _in_background(call: Callable[[], Any]) -> Future[Any]:
     return future
 
 
-class _FixedShards(DataConfig):
-    """Ray's own split drops rows to make shards equal, and deals them out differently each run."""
+def _shards(dataset: Dataset, ranks: int, *, split: bool) -> list[list[ray.ObjectRef]]:
+    """Each rank's Arrow blocks.
 
-    def configure(
-        self, datasets: dict[str, Dataset], world_size: int, *_: Any, **__: Any
-    ) -> list[dict[str, DataIterator]]:
-        shards: list[dict[str, DataIterator]] = [{} for _ in range(world_size)]
-        for name, dataset in datasets.items():
-            cuts = [dataset.count() * rank // world_size for rank in range(1, world_size)]
-            pieces = dataset.split_at_indices(cuts) if cuts else [dataset]
-            for shard, piece in zip(shards, pieces, strict=True):
-                shard[name] = piece.iterator()
-        return shards
+    Train's own split drops rows to make shards equal, and deals them out differently each run. A
+    `DataConfig` of ours would run once the workers hold every CPU, and hang (Ray 2.61).
+    """
+    if ranks == 1 or not split:
+        return [dataset.to_arrow_refs()] * ranks
+    cuts = [dataset.count() * rank // ranks for rank in range(1, ranks)]
+    return [piece.to_arrow_refs() for piece in dataset.split_at_indices(cuts)]
 
 
 class _RayReporter:
@@ -123,10 +124,19 @@ def _work(config: dict[str, Any]) -> None:
     settings, workers = Settings(**config["settings"]), config["workers"]
     accelerator = make_accelerator(settings, gpu=workers.gpu)
     torch.set_num_threads(min(workers.cpus, os.cpu_count() or 1))
-    shards = []
-    for part in USED_PARTS:
-        blocks = ray.train.get_dataset_shard(part)
-        shards.append(Shard(list(blocks.iter_batches(batch_size=None, batch_format="pyarrow"))))
-    train, held_out, validation = shards
     reporter = _RayReporter(config["news"])
-    fit(accelerator, settings, config["origin"], train, held_out, validation, reporter)
+
+    def blocks(name: str) -> Iterable[pa.Table]:
+        return filter(len, map(ray.get, config["blocks"][name][accelerator.process_index]))
+
+    def shard(name: str) -> Shard:
+        return Shard(list(blocks(name)))
+
+    def piles() -> Iterable[Pile]:
+        return (pile for block in blocks("piles") for pile in piles_in(block))
+
+    common = accelerator, settings, config["origin"], shard("train"), shard("held_out")
+    if settings.task == "verify":
+        train_verifier(*common, piles, reporter)
+    else:
+        train_detector(*common, shard("validation"), reporter)

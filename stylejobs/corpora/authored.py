@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterable, Iterator
 from importlib.resources.abc import Traversable
 from itertools import islice
@@ -10,8 +11,8 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic_core import from_json
 
+from stylejobs.corpora.records import read_records
 from stylejobs.corpora.text import read_text
 from stylejobs.errors import InputError
 
@@ -35,6 +36,11 @@ def read_table(file: Traversable) -> Iterator[tuple[str, str]]:
         elif any(filled) or not all(isinstance(value, str | None) for value in (author, text)):
             missing = _COLUMNS[filled.index(False)]
             raise InputError(f"{file}, {place}: '{missing}' is empty or not text. Fix that row.")
+
+
+def author_name(name: str) -> str:
+    """Two spellings of one name, taken for two authors, would put false labels in training."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def _positions(names: Iterable[str]) -> list[int] | None:
@@ -80,14 +86,8 @@ def _csv_header(stream: io.StringIO, file: Traversable) -> tuple[int, str, list[
 
 
 def _jsonl_rows(file: Traversable) -> Rows:
-    for number, line in enumerate(io.StringIO(read_text(file, MAX_TABLE_MB), newline=None), 1):
-        if not line.strip():
-            continue
-        try:
-            record = from_json(line)
-        except ValueError as error:
-            raise InputError(f"{file}, line {number} is not one JSON object: {error}.") from None
-        if not isinstance(record, dict) or not (positions := _positions(record)):
+    for number, record in read_records(file):
+        if not (positions := _positions(record)):
             raise _no_columns(f"{file}, line {number}")
         values = list(record.values())
         yield f"line {number}", values[positions[0]], values[positions[1]]

@@ -30,6 +30,9 @@ class Location:
     def __str__(self) -> str:
         return str(self.root / self.inner)
 
+    def below(self, name: PurePosixPath) -> "Location":
+        return Location(self.root, self.inner / name)
+
     def path(self, name: str | PurePosixPath = "") -> Path | zipfile.Path:
         """What to open for the file `name` of `files()`."""
         inner = str(self.inner / name)

@@ -1,5 +1,6 @@
 """Finding what each `--data` path holds, from file names alone."""
 
+import logging
 import os
 import re
 from collections.abc import Sequence
@@ -7,13 +8,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
-from stylejobs.corpora import pan
+from stylejobs.corpora import cases, pan
 from stylejobs.corpora.authored import TABLE_SUFFIXES
 from stylejobs.corpora.location import Location
 from stylejobs.errors import InputError
 
-Kind = Literal["problem", "text", "table"]
-"""A PAN problem, a text in its author's folder, or a table of authors and texts."""
+Task = Literal["change", "verify"]
+Kind = Literal["problem", "cases", "text", "table"]
+"""A PAN problem, the truth file of some cases, a text in its author's folder, or a table."""
+
+_OF_THE_OTHER_TASK = {"change": "cases", "verify": "problem"}
+log = logging.getLogger(__name__)
 
 # Matches `train`, `Validation`, and PAN 2023's `...-dataset1-train`.
 _SPLIT = re.compile(r"(?:pan.*-)?(train|training|validation|val|dev|test)", re.IGNORECASE)
@@ -34,13 +39,13 @@ class Source:
     """Whether the corpus itself sets this file apart for the reported score."""
 
 
-def find_sources(paths: Sequence[Path]) -> list[Source]:
+def find_sources(paths: Sequence[Path], task: Task = "change") -> list[Source]:
     """The files of every corpus. Whatever lies in a split named `test` stays unread."""
     sources: list[Source] = []
     seen: set[str] = set()
     for number, path in enumerate(paths, 1):
         location = Location.of(path)
-        found = _sources_at(location)
+        found = _sources_at(location, task)
         files = {os.path.normpath(f"{location}/{source.file}") for source in found}
         if files & seen:
             raise InputError(f"--data {path} repeats files of an earlier --data. Give each once.")
@@ -53,14 +58,25 @@ def find_sources(paths: Sequence[Path]) -> list[Source]:
     return sources
 
 
-def _sources_at(location: Location) -> list[Source]:
+def _sources_at(location: Location, task: Task) -> list[Source]:
     files = [file for file in location.files() if _split(file)[1] != "test"]
-    found = _problems(location, files) or _authored(location, files)
+    if (location.inner.name.lower() in (cases.PAIRS, *cases.TRUTHS)) and location.path().is_file():
+        raise InputError(f"{location} is half of a corpus. Give the folder that holds it.")
+    found = _cases(location, files)
+    taken = {file.parent for file, _, _ in found}
+    files = [file for file in files if taken.isdisjoint(file.parents)]
+    found += _problems(location, files) or _authored(location, files)
+    if foreign := [file for file, kind, _ in found if kind == _OF_THE_OTHER_TASK[task]]:
+        if len(foreign) == len(found):
+            raise InputError(f"{location} holds no corpus for the task {task}. Check --task.")
+        log.warning("Leaving out files for the other task, such as %s/%s.", location, foreign[0])
+        found = [entry for entry in found if entry[1] != _OF_THE_OTHER_TASK[task]]
     if not found:
         raise InputError(
             f"{location} holds no corpus. Give PAN problems (problem-X.txt with "
-            "truth-problem-X.json), a folder of .txt files for each author, or CSV, JSON Lines or "
-            "Parquet files with the columns 'author' and 'text'."
+            "truth-problem-X.json), PAN cases (pairs.jsonl with truth.jsonl, or case folders with "
+            "truth.txt), a folder of .txt files for each author, or CSV, JSON Lines or Parquet "
+            "files with the columns 'author' and 'text'."
         )
     sources = []
     own_name = Path(str(location)).stem
@@ -90,6 +106,15 @@ def _split(file: PurePosixPath) -> tuple[str, str | None]:
             split = match[1].lower()
             return "/".join(names[:depth]), _SPLIT_NAMES.get(split, split)
     return "", None
+
+
+def _cases(location: Location, files: list[PurePosixPath]) -> list[tuple[PurePosixPath, Kind, str]]:
+    truths = {file.parent: file for file in cases.named(files, *cases.TRUTHS)}
+    for file in cases.named(files, cases.PAIRS, cases.UNKNOWN):
+        if truths.keys().isdisjoint(file.parents):
+            truth = cases.TRUTHS[file.name.lower() == cases.UNKNOWN]
+            raise InputError(f"{location}/{file} has no {truth}. Add it.")
+    return [(file, "cases", "") for file in truths.values()]
 
 
 def _problems(

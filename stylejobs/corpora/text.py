@@ -1,9 +1,11 @@
 """Reading a text file, and finding its paragraphs."""
 
+import io
 import re
+import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.resources.abc import Traversable
 
 from charset_normalizer import from_bytes
@@ -12,6 +14,11 @@ from stylejobs.errors import InputError
 
 MAX_TEXT_MB = 64
 _MAX_WRAPPED_LINE = 100
+_READ_ERRORS = (OSError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
+
+
+class _TooLargeError(InputError):
+    pass
 
 
 def read_text(file: Traversable, max_mb: int = MAX_TEXT_MB) -> str:
@@ -19,16 +26,31 @@ def read_text(file: Traversable, max_mb: int = MAX_TEXT_MB) -> str:
     try:
         with file.open("rb") as stream:
             raw = stream.read(max_mb * 2**20 + 1)
-    except (OSError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+    except _READ_ERRORS as error:
         raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', 0) or error}.") from None
     if len(raw) > max_mb * 2**20:
-        raise InputError(f"{file} is over the limit of {max_mb} MB. Split it into smaller files.")
+        raise _TooLargeError(f"{file} is over the limit of {max_mb} MB. Split it up.")
     match = from_bytes(
         raw, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
     ).best()
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{file} is not plain text. Save it as UTF-8 text.")
     return text
+
+
+def stream_lines(file: Traversable) -> Iterator[str]:
+    """The lines of a file of any size. One too large for `read_text` must be UTF-8."""
+    try:
+        yield from io.StringIO(read_text(file, MAX_TEXT_MB), newline=None)
+    except _TooLargeError:
+        try:
+            with file.open("r", encoding="utf-8-sig") as stream:
+                while line := stream.readline(MAX_TEXT_MB * 2**20):
+                    if len(line) == MAX_TEXT_MB * 2**20:
+                        raise InputError(f"{file} has a line of over {MAX_TEXT_MB} MB.") from None
+                    yield line
+        except _READ_ERRORS as error:
+            raise InputError(f"Cannot read {file} as UTF-8: {error}.") from None
 
 
 def lines(text: str) -> list[str]:
@@ -48,6 +70,11 @@ def paragraphs(text: str) -> list[str]:
     if len(blocks) > 1 and max(map(len, all_lines)) <= _MAX_WRAPPED_LINE:
         return [" ".join(lines(block)) for block in blocks]
     return all_lines
+
+
+def clean(text: str) -> str:
+    """One paragraph a line, whatever the line ends, wrapping and Unicode form."""
+    return "\n".join(paragraphs(unicodedata.normalize("NFC", text).replace("\ufeff", "")))
 
 
 def read_paragraphs(file: Traversable, split: Callable[[str], list[str]] = paragraphs) -> list[str]:

@@ -1,5 +1,6 @@
 """From the classifier's log odds to probabilities, and from those to decisions."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -20,11 +21,10 @@ class Calibration:
     """A boundary is a change where its probability is above the threshold."""
 
     def __post_init__(self) -> None:
-        if set(self.thresholds) != set(OPERATING_POINTS):
-            raise ValueError(f"needs a threshold for each of {', '.join(OPERATING_POINTS)}")
+        check_thresholds(self.thresholds)
 
     def probabilities(self, log_odds: np.ndarray) -> np.ndarray:
-        return _sigmoid(self.slope * log_odds.astype(np.float64) + self.intercept)
+        return sigmoid(self.slope * log_odds.astype(np.float64) + self.intercept)
 
     def decisions(self, probabilities: np.ndarray, point: OperatingPoint) -> np.ndarray:
         return probabilities > self.thresholds[point]
@@ -32,29 +32,50 @@ class Calibration:
 
 def calibrate(log_odds: np.ndarray, style_change: np.ndarray) -> Calibration:
     """Fit Platt scaling and both thresholds. `style_change` is boolean, and holds both labels."""
-    from scipy.optimize import minimize  # Slow to import, and scoring does not need it.
-
     log_odds = log_odds.astype(np.float64)
-    changes, others = style_change.sum(), (~style_change).sum()
-    # Platt's (1999) softened targets stop a small, separable sample from claiming certainty.
-    targets = np.where(style_change, (changes + 1) / (changes + 2), 1 / (others + 2))
-
-    def cross_entropy(line: np.ndarray) -> float:
-        z = line[0] * log_odds + line[1]
-        return float(np.mean(np.logaddexp(0, z) - targets * z))
-
-    slope, intercept = minimize(cross_entropy, [1.0, 0.0], bounds=[(0, None), (None, None)]).x
-    probabilities = _sigmoid(slope * log_odds + intercept)
+    terms = np.column_stack([log_odds, np.ones(len(log_odds))])
+    slope, intercept = fit_logistic(terms, style_change, [True, False])
+    probabilities = sigmoid(slope * log_odds + intercept)
     benchmark = _best_threshold(probabilities)
     quiet = np.quantile(probabilities[~style_change], 1 - CAUTIOUS_FALSE_ALARMS, method="higher")
     return Calibration(
-        slope=float(slope),
-        intercept=float(intercept),
+        slope=slope,
+        intercept=intercept,
         thresholds={"benchmark": benchmark, "cautious": max(float(quiet), benchmark, 0.5)},
     )
 
 
-def _sigmoid(z: np.ndarray) -> np.ndarray:
+def fit_logistic(
+    terms: np.ndarray, labels: np.ndarray, rising: list[bool], texts: int | None = None
+) -> list[float]:
+    """Weights for the columns of `terms` that give log odds. `rising` ones stay at 0 or above.
+
+    Where the rows are pairs among some `texts`, only that many count as independent, and both
+    labels weigh the same, which makes the log odds a log likelihood ratio.
+    """
+    from scipy.optimize import minimize  # Slow to import, and scoring does not need it.
+
+    alike = np.where(labels, labels.sum(), (~labels).sum())
+    independent = np.minimum(alike, texts) if texts else alike
+    # Platt's (1999) softened targets stop a small, separable sample from claiming certainty.
+    targets = np.where(labels, independent + 1, 1) / (independent + 2)
+    shares = 0.5 / alike if texts else np.full(len(labels), 1 / len(labels))
+
+    def cross_entropy(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        z = terms @ weights
+        return shares @ (np.logaddexp(0, z) - targets * z), shares * (sigmoid(z) - targets) @ terms
+
+    bounds = [(0 if up else None, None) for up in rising]
+    fitted = minimize(cross_entropy, np.zeros(len(rising)), jac=True, bounds=bounds, tol=1e-10)
+    return fitted.x.tolist()
+
+
+def check_thresholds(thresholds: Collection[str]) -> None:
+    if set(thresholds) != set(OPERATING_POINTS):
+        raise ValueError(f"needs a threshold for each of {', '.join(OPERATING_POINTS)}")
+
+
+def sigmoid(z: np.ndarray) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -z))
 
 

@@ -1,43 +1,56 @@
 """The model card: a model's data, recipe and scores, in Markdown."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import astuple
 
-from stylejobs.model.manifest import Manifest, Origin
+from stylejobs.model.manifest import Manifest, VerifierManifest
+from stylejobs.pairs.counts import Count, TextCount
+from stylejobs.tables import table
 
-_CARD = """\
----
-library_name: transformers
-tags: [stylejobs, style-change-detection]
----
-
+_USES = {
+    "change": """\
 # Style change detector
 
-A stylejobs model, trained with the recipe `{recipe}`. It gives each boundary between two
-paragraphs the probability that the author changes there.
+It gives each boundary between two paragraphs the probability that the author changes there.
 
     stylejobs detect --model PATH_TO_THIS_FOLDER document.txt
 
 A flagged boundary is a reason to look, and no proof of who wrote what. Probabilities and error
 rates hold for documents like those below. In another genre or language, or where changes are
-rarer, a larger share of the flags will be wrong. A change of topic can look like one of author.
+rarer, a larger share of the flags will be wrong. A change of topic can look like one of author.""",
+    "verify": """\
+# Authorship verifier
+
+It weighs whether one person wrote some known texts and a questioned one.
+
+    stylejobs verify --model PATH_TO_THIS_FOLDER --known a.txt b.txt --questioned c.txt
+
+An answer is evidence, and no proof. Probabilities start from even odds, and hold for texts like
+those below. For another genre or language, first run `stylejobs calibrate` on examples of it. The
+model was not tested against imitation or disguise.""",
+}
+
+_CARD = """\
+---
+library_name: transformers
+tags: [stylejobs, authorship-analysis]
+---
+
+{use}
 
 ## Scores
 
-On the `validation` part, which had no say in the weights, the calibration or the thresholds.
-
 {scores}
 
-## Data
+## Training data
 
 {data}
 
-`held_out` chose the checkpoint (Spearman {spearman:.3f} at epoch {epoch:.2g}), the calibration
-and the thresholds. Any `leaked` documents share text or an author with `validation`, and were left
-out, like `unused` ones.
+`held_out` chose the checkpoint (Spearman {spearman:.3f} at epoch {epoch:.2g}), and the calibration
+and thresholds that training gave. Any `leaked` data shares text or an author with `validation`, and
+was left out, like `unused` data and `disputed` texts, which stand under two names.
 
-## Recipe
+## Recipe: {recipe}
 
 {settings}
 """
@@ -45,44 +58,50 @@ out, like `unused` ones.
 
 def model_card(manifest: Manifest) -> str:
     training = manifest.training
+    if manifest.calibrated_on:
+        scores = (
+            "None: this model was calibrated anew, on the data in this table. Measure it with "
+            f"`stylejobs evaluate` on other examples.\n\n{data_table(manifest.calibrated_on)}"
+        )
+    else:
+        scores = (
+            "On the `validation` part, which had no say in the weights, the calibration or the "
+            f"thresholds.\n\n{score_table(manifest)}"
+        )
     return _CARD.format(
+        use=_USES[manifest.task],
         recipe=training.origin.recipe,
-        scores=score_table(manifest),
-        data=data_table(training.origin),
-        settings=_table(["setting", "value"], list(training.settings.items())),
+        scores=scores,
+        data=data_table(training.origin.data),
+        settings=table(["setting", "value"], [(k, str(v)) for k, v in training.settings.items()]),
         **training.checkpoint,
     )
 
 
-def data_table(origin: Origin) -> str:
-    header = ["corpus", "part", "documents", "paragraphs", "changes", "same pairs", "other pairs"]
-    return _table(header, [astuple(count) for count in origin.data])
+def data_table(counts: Sequence[Count] | Sequence[TextCount]) -> str:
+    header = [name.replace("_", " ") for count in counts[:1] for name in vars(count)]
+    return table(header, list(map(astuple, counts)))
 
 
 def score_table(manifest: Manifest) -> str:
-    rows = [
-        (
-            corpus,
-            point,
-            f"{score.f1:.3f}",
-            f"{score.found:,} of {score.changes:,}",
-            f"{score.false_alarms:,} of {score.boundaries - score.changes:,}",
-        )
-        for corpus, scores in manifest.validation.items()
-        for point, score in scores.items()
-    ]
-    return _table(["corpus", "operating point", "macro-F1", "changes found", "false alarms"], rows)
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Aligned, so that it also reads well in a terminal."""
-    cells = [list(header), *([_cell(value) for value in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    cells.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
-
-
-def _cell(value: object) -> str:
-    """Corpus names come from file names, and must not act as markup or terminal codes."""
-    text = f"{value:,}" if type(value) is int else str(value)
-    return re.sub(r"[\\|<>\[\]`*]", r"\\\g<0>", re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text))
+    if isinstance(manifest, VerifierManifest):
+        header = ["AUC", "c@1", "F0.5u", "F1", "Brier", "overall", "Cllr", "unanswered"]
+        rows = [
+            (corpus, point, *astuple(measures))
+            for corpus, scores in manifest.validation.items()
+            for point, measures in scores.items()
+        ]
+    else:
+        header = ["macro-F1", "changes found", "false alarms"]
+        rows = [
+            (
+                corpus,
+                point,
+                score.f1,
+                f"{score.found:,} of {score.changes:,}",
+                f"{score.false_alarms:,} of {score.boundaries - score.changes:,}",
+            )
+            for corpus, scores in manifest.validation.items()
+            for point, score in scores.items()
+        ]
+    return table(["corpus", "operating point", *header], rows)

@@ -1,9 +1,10 @@
 """A Hugging Face encoder that turns texts into mean-pooled embeddings."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
@@ -14,6 +15,7 @@ from stylejobs.model.tokens import TokenLayout, TokenSequence
 _PASS_TOKENS_CPU = 3072
 _PASS_TOKENS_GPU = 32768
 _MAX_PADDING = 0.1
+_TEXTS_A_STEP = 32
 
 
 class Encoder(nn.Module):
@@ -51,6 +53,20 @@ class Encoder(nn.Module):
             sums.index_add_(0, owners, self._token_states([s.ids for s in batch]).float())
             sizes.index_add_(0, owners, torch.ones(len(owners), device=device))
         return sums / sizes.clamp(min=1)[:, None]
+
+    @torch.inference_mode()
+    def embed(
+        self, texts: Sequence[str], progress: Callable[[float], None] = lambda done: None
+    ) -> np.ndarray:
+        """Read each text whole and alone: (texts, width)."""
+        self.eval()
+        embeddings = np.empty((len(texts), self.width), np.float32)
+        for start in range(0, len(texts), _TEXTS_A_STEP):
+            progress(start / len(texts))
+            tokenized = self.layout.tokenize(texts[start : start + _TEXTS_A_STEP])
+            embeddings[start : start + _TEXTS_A_STEP] = self([[t] for t in tokenized]).cpu().numpy()
+        progress(1.0)
+        return embeddings
 
     def _passes(self, sequences: list[TokenSequence]) -> Iterator[list[TokenSequence]]:
         """Group sequences of like length, to bound each forward pass's size and padding."""

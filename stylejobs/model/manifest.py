@@ -1,25 +1,28 @@
 """`stylejobs.json`: what a model folder says of itself. docs/model.md gives the format."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from stylejobs.corpora.text import read_text
 from stylejobs.errors import InputError, explain
+from stylejobs.evaluation.measures import Measures
 from stylejobs.evaluation.metrics import Score
 from stylejobs.model.calibration import Calibration, OperatingPoint
-from stylejobs.pairs.counts import Count
+from stylejobs.model.fusion import Fusion
+from stylejobs.pairs.counts import Count, TextCount
 
 MANIFEST = "stylejobs.json"
 FORMAT_VERSION = 1
 
 Scores = dict[OperatingPoint, Score]
+VerifyScores = dict[OperatingPoint, Measures]
 
 
 class Origin(BaseModel):
     recipe: str
-    data: list[Count]
+    data: list[Count] | list[TextCount]
 
 
 class Training(BaseModel):
@@ -37,16 +40,31 @@ class _Versioned(BaseModel):
     format_version: int = FORMAT_VERSION
 
 
-class Manifest(_Versioned):
-    task: Literal["change"] = "change"
+class _Common(_Versioned):
     pooling: Literal["mean"] = "mean"
     context: Literal["together", "apart"]
     max_tokens: int
+    training: Training
+    calibrated_on: list[Count] | list[TextCount] = []
+    """The data of `stylejobs calibrate`, if that made this model."""
+
+
+class DetectorManifest(_Common):
+    task: Literal["change"] = "change"
     classifier_product: bool
     calibration: Calibration
     validation: dict[str, Scores]
     """By corpus."""
-    training: Training
+
+
+class VerifierManifest(_Common):
+    task: Literal["verify"] = "verify"
+    fusion: Fusion
+    validation: dict[str, VerifyScores]
+
+
+Manifest = DetectorManifest | VerifierManifest
+_EITHER: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="task")])
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -58,6 +76,6 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade stylejobs."
             )
-        return Manifest.model_validate_json(text)
+        return _EITHER.validate_json(text)
     except ValidationError as error:
         raise InputError(f"{file} is damaged: {explain(error)}. Copy the model again.") from None

@@ -1,8 +1,9 @@
 """What a corpus holds, and whether that is enough."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from stylejobs.errors import InputError
 from stylejobs.pairs.splits import USED_PARTS
@@ -21,7 +22,26 @@ class Count:
     different_pairs: int
 
 
-def check_labels(counts: Iterable[Count]) -> None:
+@dataclass(frozen=True, kw_only=True)
+class TextCount:
+    """The same for verification. Pairs are the given cases, or else all that can be drawn."""
+
+    corpus: str
+    part: str
+    authors: int
+    texts: int
+    same_pairs: int
+    different_pairs: int
+
+
+def add_up(tallies: Iterable[dict[str, Any]]) -> list[Count]:
+    totals: dict[tuple[str, str], Counter[str]] = {}
+    for row in tallies:
+        totals.setdefault((row.pop("corpus"), row.pop("part")), Counter()).update(row)
+    return [Count(corpus=c, part=p, **total) for (c, p), total in sorted(totals.items())]
+
+
+def check_labels(counts: Iterable[Count], parts: Sequence[str] = USED_PARTS) -> None:
     """Refuse a corpus that cannot train, calibrate or score a model."""
     documents: Counter[str] = Counter()
     changes: Counter[str] = Counter()
@@ -30,7 +50,7 @@ def check_labels(counts: Iterable[Count]) -> None:
         documents[count.part] += count.documents
         changes[count.part] += count.changes
         others[count.part] += count.paragraphs - count.documents - count.changes
-    for part in USED_PARTS:
+    for part in parts:
         if not (changes[part] and others[part]):
             leaked = f" {documents['leaked']} more share text with validation and were set aside."
             raise InputError(

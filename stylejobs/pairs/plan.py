@@ -1,7 +1,7 @@
 """Splitting whole corpora into parts, from their file names and authors alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import pyarrow as pa
 
@@ -38,6 +38,7 @@ def file_table(
                 {
                     "location": locations.index(source.location),
                     "file": str(source.file),
+                    "kind": source.kind,
                     "label": source.label,
                     "corpus": corpus,
                     "part": part,
@@ -58,20 +59,8 @@ def split_authors(
     for corpus in sorted({corpus for corpus, _, _ in passages}):
         authors = {author for c, _, author in passages if c == corpus}
         reported = {author for c, part, author in passages if (c, part) == (corpus, "validation")}
-        needed = _MIN_AUTHORS_A_PART * (2 if reported else 3)
-        if len(others := authors - reported) < needed:
-            outside = " outside its validation split" if reported else ""
-            raise InputError(
-                f"The corpus {corpus} has {len(others)} authors{outside}, and needs {needed}: "
-                "a model is calibrated and scored on authors that it never saw. Add authors."
-            )
-        share_of_authors = min(share, (len(others) - _MIN_AUTHORS_A_PART) // 2 / len(others))
-        assigned = assign_parts(
-            others,
-            share_of_authors,
-            seed,
-            minimum=_MIN_AUTHORS_A_PART,
-            with_validation=not reported,
+        assigned = assign_authors(
+            corpus, authors - reported, share, seed, with_validation=not reported
         )
         parts |= {(corpus, author): assigned.get(author, "leaked") for author in authors}
 
@@ -79,3 +68,20 @@ def split_authors(
     for (corpus, part, author), count in passages.items():
         sizes[corpus, part if part == "validation" else parts[corpus, author]] += count
     return parts, {key: -(-size // _PILE_PASSAGES) for key, size in sizes.items()}
+
+
+def assign_authors(
+    corpus: str, authors: Collection[str], share: float, seed: int, *, with_validation: bool
+) -> dict[str, Part]:
+    """At least two authors for each part."""
+    needed = _MIN_AUTHORS_A_PART * (3 if with_validation else 2)
+    if len(authors) < needed:
+        outside = "" if with_validation else " outside its validation split"
+        raise InputError(
+            f"The corpus {corpus} has {len(authors)} authors{outside}, and needs {needed}: "
+            "a model is calibrated and scored on authors that it never saw. Add authors."
+        )
+    share = min(share, (len(authors) - _MIN_AUTHORS_A_PART) // 2 / len(authors))
+    return assign_parts(
+        authors, share, seed, minimum=_MIN_AUTHORS_A_PART, with_validation=with_validation
+    )

@@ -4,7 +4,6 @@ A reader reports a bad file as a row with an `error`, so that its message reache
 is, and not inside a remote traceback.
 """
 
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -13,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from stylejobs.corpora import pan
-from stylejobs.corpora.authored import read_table
+from stylejobs.corpora.authored import author_name, read_table
 from stylejobs.corpora.location import Location
 from stylejobs.corpora.text import read_text
 from stylejobs.errors import InputError
@@ -44,7 +43,7 @@ def read_problems(files: pa.Table, locations: Sequence[Location]) -> Iterator[pa
             )
             yield _document(file, paragraphs, changes)
 
-    return _blocks(rows(), DOCUMENT_SCHEMA)
+    return blocks(rows(), DOCUMENT_SCHEMA)
 
 
 def read_passages(files: pa.Table, locations: Sequence[Location]) -> Iterator[pa.Table]:
@@ -52,16 +51,29 @@ def read_passages(files: pa.Table, locations: Sequence[Location]) -> Iterator[pa
 
     def rows() -> Iterator[dict[str, Any]]:
         for file in files.to_pylist():
-            path = locations[file["location"]].path(file["file"])
-            texts = [(file["label"], read_text(path))] if file["label"] else read_table(path)
-            for name, text in texts:
-                # "Ann Lee" and "ann  lee" taken for two authors would put false labels in training.
-                author = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+            for author, text in authored_texts(file, locations[file["location"]]):
                 for number, passage in enumerate(passages(text, draw(author, text.split()[:20]))):
                     key = draw(author, number, passage)
                     yield file | {"author": author, "paragraphs": passage, "key": key}
 
-    return _blocks(rows(), PASSAGE_SCHEMA)
+    return blocks(rows(), PASSAGE_SCHEMA)
+
+
+def authored_texts(file: dict[str, Any], location: Location) -> Iterator[tuple[str, str]]:
+    path = location.path(file["file"])
+    texts = [(file["label"], read_text(path))] if file["kind"] == "text" else read_table(path)
+    return ((author_name(name), text) for name, text in texts)
+
+
+def check_read(batches: Iterable[pa.Table], location: Location) -> None:
+    """Raise the first error that a reader reported."""
+    rows = 0
+    for batch in batches:
+        if errors := batch["error"].drop_null():
+            raise InputError(errors[0].as_py())
+        rows += len(batch)
+    if not rows:
+        raise InputError(f"{location} holds no text. Check the path.")
 
 
 def deal_passages(
@@ -135,7 +147,7 @@ def bundle(documents: pa.Table, layout: TokenLayout, limit: int | None) -> Itera
                 yield bundle_row(piece, row["corpus"], row["part"], shortened)
                 shortened = 0
 
-    return _blocks(rows(), BUNDLE_SCHEMA)
+    return blocks(rows(), BUNDLE_SCHEMA)
 
 
 def _document(origin: dict[str, Any], paragraphs: list[str], changes: list[int]) -> dict[str, Any]:
@@ -143,11 +155,15 @@ def _document(origin: dict[str, Any], paragraphs: list[str], changes: list[int])
     return origin | content | {"fingerprints": fingerprints(paragraphs)}
 
 
+def with_part(table: pa.Table, part: Part) -> pa.Table:
+    return _with_parts(table, [part] * len(table))
+
+
 def _with_parts(table: pa.Table, parts: Sequence[str]) -> pa.Table:
     return table.set_column(table.column_names.index("part"), "part", pa.array(parts, pa.string()))
 
 
-def _blocks(rows: Iterable[dict[str, Any]], schema: pa.Schema) -> Iterator[pa.Table]:
+def blocks(rows: Iterable[dict[str, Any]], schema: pa.Schema) -> Iterator[pa.Table]:
     rows = iter(rows)
     try:
         while block := list(islice(rows, _BLOCK_ROWS)):

@@ -29,7 +29,8 @@ def solve_problems(model: Model, source: Path, target: Path, point: OperatingPoi
             batch = problems[start : start + _PROBLEMS_A_BATCH]
             documents = [pan.read_problem(folder.path(file)) for _, file in batch]
             for (problem, _), found in zip(batch, model.detect_many(documents, point), strict=True):
-                _write(target / pan.file_name(problem, "solution"), found)
+                solution = json.dumps({"changes": found.changes}) + "\n"
+                write_result(target / pan.file_name(problem, "solution"), solution)
             bar.update(len(batch))
     return len(problems)
 
@@ -52,9 +53,9 @@ def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else " " for character in text)
 
 
-def _write(file: Path, detection: Detection) -> None:
+def write_result(file: Path, text: str) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps({"changes": detection.changes}) + "\n", encoding="utf-8")
+        file.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}. Check -o.") from None

@@ -7,10 +7,18 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from stylejobs.corpora.text import clean
 from stylejobs.corpora.text import paragraphs as find_paragraphs
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OPERATING_POINTS, OperatingPoint
+from stylejobs.model.classifier import Classifier
 from stylejobs.model.folder import open_model
+from stylejobs.model.fusion import Verdict
+from stylejobs.model.manifest import DetectorManifest, VerifierManifest
+from stylejobs.model.pieces import Pieces
+from stylejobs.model.reference import Reference
+
+CASES_A_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -25,10 +33,11 @@ class Detection:
 
 class Model:
     def __init__(self, model: str | Path) -> None:
-        encoder, classifier, self.manifest = open_model(model)
+        self.encoder, self.head, self.manifest = open_model(model)
         device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._encoder = encoder.to(device).eval()
-        self._classifier = classifier.to(device)
+        self.encoder.to(device).eval()
+        if isinstance(self.head, Classifier):
+            self.head.to(device)
 
     def detect(
         self, document: str | Sequence[str], operating_point: OperatingPoint = "cautious"
@@ -42,35 +51,82 @@ class Model:
         operating_point: OperatingPoint = "cautious",
     ) -> list[Detection]:
         """`detect` for each document, batched. No result depends on the other documents."""
-        if operating_point not in OPERATING_POINTS:
-            raise InputError(
-                f"There is no operating point {operating_point!r}. "
-                f"Choose from {', '.join(OPERATING_POINTS)}."
-            )
+        _check_point(operating_point)
+        if not isinstance(self.manifest, DetectorManifest):
+            raise InputError("This model verifies authorship. Use one trained with --task change.")
         if isinstance(documents, str):
             raise InputError("detect_many takes a list of documents. Use detect for one.")
-        tokenized = [self._encoder.layout.tokenize(_paragraphs(d)) for d in documents]
         calibration = self.manifest.calibration
-        probabilities = calibration.probabilities(self._log_odds(tokenized))
-        ends = np.cumsum([len(texts) - 1 for texts in tokenized], dtype=int)
         return [
             Detection(
                 calibration.decisions(own, operating_point).astype(int).tolist(), own.tolist()
             )
-            for own in np.split(probabilities, ends)[:-1]
+            for own in map(calibration.probabilities, self.log_odds(documents))
         ]
 
     @torch.inference_mode()
-    def _log_odds(self, documents: list[list[list[int]]]) -> np.ndarray:
-        """For every boundary of every document, in order."""
-        layout = self._encoder.layout
-        limit = layout.max_tokens if self._encoder.together else None
-        bundles = [d[run.start : run.stop] for d in documents for run in layout.windows(d, limit)]
-        embeddings = self._encoder(bundles).split(list(map(len, bundles)))
-        if not bundles:
-            return np.empty(0)
-        u, v = torch.cat([e[:-1] for e in embeddings]), torch.cat([e[1:] for e in embeddings])
-        return self._classifier(u, v).cpu().numpy()
+    def log_odds(self, documents: Sequence[str | Sequence[str]]) -> list[np.ndarray]:
+        """The classifier's output for each document's boundaries, before calibration."""
+        assert isinstance(self.head, Classifier)
+        layout = self.encoder.layout
+        tokenized = [layout.tokenize(_paragraphs(document)) for document in documents]
+        limit = layout.max_tokens if self.encoder.together else None
+        bundles = [d[run.start : run.stop] for d in tokenized for run in layout.windows(d, limit)]
+        odds = np.empty(0)
+        if bundles:
+            pieces = self.encoder(bundles).split(list(map(len, bundles)))
+            u, v = torch.cat([e[:-1] for e in pieces]), torch.cat([e[1:] for e in pieces])
+            odds = self.head(u, v).cpu().numpy()
+        return np.split(odds, np.cumsum([len(texts) - 1 for texts in tokenized], dtype=int))[:-1]
+
+    def verify(
+        self,
+        known: str | Sequence[str],
+        questioned: str,
+        operating_point: OperatingPoint = "cautious",
+    ) -> Verdict:
+        """Did the one author of the `known` texts also write the `questioned` one?"""
+        return self.verify_many([(known, questioned)], operating_point)[0]
+
+    def verify_many(
+        self,
+        cases: Sequence[tuple[str | Sequence[str], str]],
+        operating_point: OperatingPoint = "cautious",
+    ) -> list[Verdict]:
+        """`verify` for each (known, questioned), batched. No result depends on the other cases."""
+        _check_point(operating_point)
+        if not (isinstance(self.manifest, VerifierManifest) and isinstance(self.head, Reference)):
+            raise InputError("This model detects changes. Use one trained with --task verify.")
+        verdicts = []
+        for start in range(0, len(cases), CASES_A_BATCH):
+            texts: dict[str, int] = {}
+            sides = []
+            for known, questioned in cases[start : start + CASES_A_BATCH]:
+                a, b = (
+                    [texts.setdefault(text, len(texts)) for text in side]
+                    for side in (_side(known, "known"), _side([questioned], "questioned"))
+                )
+                sides.append((a, b))
+            compared = self.head.compare(Pieces.of(list(texts), self.encoder.embed), sides)
+            verdicts += self.manifest.fusion.verdicts(compared, operating_point)
+        return verdicts
+
+
+def _check_point(point: str) -> None:
+    if point not in OPERATING_POINTS:
+        raise InputError(
+            f"There is no operating point {point!r}. Choose from {', '.join(OPERATING_POINTS)}."
+        )
+
+
+def _side(texts: str | Sequence[str], side: str) -> list[str]:
+    """Distinct texts: one that is given twice is no more evidence."""
+    given = texts if isinstance(texts, list | tuple) else [texts]
+    cleaned = [clean(text) if isinstance(text, str) else "" for text in given] or [""]
+    if "" in cleaned:
+        number = f" {cleaned.index('') + 1}" if len(cleaned) > 1 else ""
+        raise InputError(f"The {side} text{number} is empty or not text. Fill it.")
+    return list(dict.fromkeys(cleaned))
 
 
 def _paragraphs(document: str | Sequence[str]) -> Sequence[str]:

@@ -1,27 +1,33 @@
-"""One rank's part of a whole run: encoder, classifier, calibration, scores and model folder."""
+"""One rank's part of a whole run: encoder, head, calibration, scores and model folder.
 
+Every rank makes the same call, with its own shards. The last checkpoint is the model folder.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from accelerate import Accelerator
-from accelerate.utils import broadcast
+from accelerate.utils import broadcast, gather_object
 
 from stylejobs.evaluation.metrics import score
 from stylejobs.model.calibration import Calibration, calibrate
 from stylejobs.model.folder import save_model
-from stylejobs.model.manifest import Manifest, Origin, Scores, Training
+from stylejobs.model.manifest import DetectorManifest, Origin, Scores, Training, VerifierManifest
 from stylejobs.model.pretrained import revision_of
+from stylejobs.pairs.piles import Pile
 from stylejobs.pairs.shard import Shard
 from stylejobs.training.classifier import log_odds, train_classifier
 from stylejobs.training.frozen import embed, join_ranks, score_boundaries
 from stylejobs.training.loop import Reporter, fine_tune
 from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
+from stylejobs.training.verifier import fit_verifier, score_piles
 
 
-def fit(
+def train_detector(
     accelerator: Accelerator,
     settings: Settings,
     origin: Origin,
@@ -30,10 +36,7 @@ def fit(
     validation: Shard,
     reporter: Reporter,
 ) -> None:
-    """Every rank calls this with its shards. The last checkpoint is the model folder."""
-    network = Network(settings)
-    revision = revision_of(settings.encoder)
-    best = fine_tune(accelerator, network, train, held_out, reporter)
+    network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter)
     calibration = _fit_classifier(accelerator, network, train, held_out, reporter)
 
     # In float32 and through the same windows as `detect`, so that it gives this score again.
@@ -49,25 +52,74 @@ def fit(
             for point in calibration.thresholds
         }
 
-    folder = Path(settings.encoder)
-    manifest = Manifest(
+    manifest = DetectorManifest(
         context=settings.context,
         max_tokens=settings.max_tokens,
         classifier_product=settings.classifier_product,
         calibration=calibration,
         validation=scores,
-        training=Training(
-            origin=origin,
-            # A model is passed around, and should not tell where its maker keeps files.
-            settings=asdict(settings) | ({"encoder": folder.name} if folder.is_absolute() else {}),
-            encoder_revision=revision,
-            precision="bf16" if accelerator.mixed_precision == "bf16" else "float32",
-            workers=accelerator.num_processes,
-            checkpoint=best,
-        ),
+        training=training,
     )
     write = partial(save_model, network.encoder, network.classifier, manifest)
-    reporter.checkpoint("model", best, write)
+    reporter.checkpoint("model", training.checkpoint, write)
+
+
+def train_verifier(
+    accelerator: Accelerator,
+    settings: Settings,
+    origin: Origin,
+    train: Shard,
+    held_out: Shard,
+    piles: Callable[[], Iterable[Pile]],
+    reporter: Reporter,
+) -> None:
+    """`piles` goes through those that calibrate and score the model, alike on every rank."""
+    network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter)
+
+    def embed_shared(stage: str, texts: Sequence[str]) -> np.ndarray:
+        with accelerator.split_between_processes(list(texts)) as share:
+            own = network.encoder.embed(share, partial(reporter.log, stage))
+        return np.concatenate(gather_object([own]))
+
+    reference, fusion = fit_verifier(
+        [pile for pile in piles() if pile.part == "held_out"],
+        [pile for pile in piles() if pile.part == "reference"],
+        partial(embed_shared, "calibration"),
+        settings.seed,
+        fused=settings.evidence == "fused",
+    )
+    reported = (pile for pile in piles() if pile.part in ("validation", "seen"))
+    embed_reported = partial(embed_shared, "validation")
+    manifest = VerifierManifest(
+        context=settings.context,
+        max_tokens=settings.max_tokens,
+        fusion=fusion,
+        validation=score_piles(reported, reference, fusion, embed_reported, settings.seed),
+        training=training,
+    )
+    write = partial(save_model, network.encoder, reference, manifest)
+    reporter.checkpoint("model", training.checkpoint, write)
+
+
+def _fine_tuned(
+    accelerator: Accelerator,
+    settings: Settings,
+    origin: Origin,
+    train: Shard,
+    held_out: Shard,
+    reporter: Reporter,
+) -> tuple[Network, Training]:
+    network = Network(settings)
+    folder = Path(settings.encoder)
+    return network, Training(
+        origin=origin,
+        # A model is passed around, and should not tell where its maker keeps files.
+        settings=asdict(settings) | ({"encoder": folder.name} if folder.is_absolute() else {}),
+        encoder_revision=revision_of(settings.encoder),
+        precision="bf16" if accelerator.mixed_precision == "bf16" else "float32",
+        workers=accelerator.num_processes,
+        checkpoint=fine_tune(accelerator, network, train, held_out, reporter),
+    )
 
 
 def _fit_classifier(

@@ -87,11 +87,11 @@ def score_boundaries(
     )
 
 
-def spearman(encoder: Encoder, shard: Shard) -> float:
-    """Rank correlation of similarity and `same_author` over the boundaries of all ranks."""
-    similarities, style_change, _ = score_boundaries(
-        encoder, shard, functional.cosine_similarity, lambda done: None
-    )
+def spearman(encoder: Encoder, shard: Shard, *, all_pairs: bool) -> float:
+    """Rank correlation of similarity and `same_author`, over the pairs of all ranks."""
+    pieces = embed(encoder, shard, np.arange(len(shard)), lambda done: None, all_pairs=all_pairs)
+    own = [(functional.cosine_similarity(*p.sides()).cpu(), p.style_change) for p in pieces]
+    similarities, style_change = map(np.concatenate, zip(*gather_object(own), strict=True))
     if np.ptp(similarities) == 0:
         return 0.0
     return float(spearmanr(similarities, ~style_change).statistic)

@@ -45,7 +45,7 @@ class Journal:
             self._plot()
 
     def _show(self, stage: str, done: float) -> None:
-        if self._bar is None or self._bar.desc != stage:
+        if self._bar is None or self._bar.desc != stage or done < self._bar.n - 1e-6:
             if self._bar is not None:
                 self._bar.close()
             terminal = sys.stderr.isatty()
@@ -72,10 +72,11 @@ class Journal:
             "encoder spearman": "Encoder: held-out Spearman",
             "classifier f1": "Classifier: held-out macro-F1",
         }
-        figure = Figure(figsize=(12, 3.5), layout="constrained")
-        for axes, (name, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
-            axes.set(title=title, xlabel="epoch")
-            if points := self._curves.get(name):
-                means = [run.mean(0) for run in np.array_split(points, min(len(points), 50))]
-                axes.plot(*np.transpose(means), marker=".")
+        names = [name for name in titles if name in self._curves]
+        figure = Figure(figsize=(4 * len(names), 3.5), layout="constrained")
+        for number, name in enumerate(names, 1):
+            points = self._curves[name]
+            means = [run.mean(0) for run in np.array_split(points, min(len(points), 50))]
+            axes = figure.add_subplot(1, len(names), number, title=titles[name], xlabel="epoch")
+            axes.plot(*np.transpose(means), marker=".")
         figure.savefig(self._folder / "curves.png", dpi=110)

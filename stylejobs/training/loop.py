@@ -94,12 +94,12 @@ def fine_tune(
     settings = network.settings
     best: Metrics = {"spearman": -math.inf}
     weights: list[torch.Tensor] = []
-    checks = 0
+    checks, all_pairs = 0, settings.task == "verify"
     for step, metrics in enumerate(steps(accelerator, network, train), 1):
         if (due := int(metrics["epoch"] * settings.checks_per_epoch)) > checks:
             checks = due
             with accelerator.autocast():
-                metrics["spearman"] = spearman(network.encoder, held_out)
+                metrics["spearman"] = spearman(network.encoder, held_out, all_pairs=all_pairs)
             if metrics["spearman"] > best["spearman"]:
                 best = {"step": step, "epoch": metrics["epoch"], "spearman": metrics["spearman"]}
                 weights = [p.detach().to("cpu", copy=True) for p in network.trainable()]

@@ -9,47 +9,85 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from stylejobs.corpora.sources import Task
 from stylejobs.corpora.text import read_text
 from stylejobs.errors import InputError, explain
 from stylejobs.training.settings import Settings
 
-RECIPES: dict[str, dict[str, Any]] = {
-    "default": {},
-    "quick": {"layers": 3, "epochs": 1, "learning_rate": 1e-4, "classifier_max_pairs": 3000},
-    # Liu, Han, Chen and Hu, PAN 2024. Every setting of the method is spelled out, so that work on
-    # `default` cannot move it.
-    "liu2024": {
-        "encoder": "FacebookAI/roberta-base",
-        "layers": None,
-        "dropout": None,
-        "freeze_word_embeddings": False,
-        "context": "apart",
-        "max_tokens": 512,
-        "epochs": 10,
-        "batch_pairs": 24,
-        "learning_rate": 1e-5,
-        "schedule": "constant",
-        "warmup_share": 0.0,
-        "weight_decay": 0.01,
-        "max_grad_norm": None,
-        "cosent_scale": 20.0,
-        "cosent_weight": 1.0,
-        "boundary_weight": 0.0,
-        "checks_per_epoch": 1,
-        "classifier_product": False,
-        "classifier_pairs": "all",
-        "classifier_max_pairs": None,
-        "classifier_epochs": 10,
-        "classifier_batch_pairs": 64,
-        "classifier_learning_rate": 5e-5,
+# The papers' recipes spell out every setting of their method, so that work on `default` cannot
+# move them.
+_PAPERS: dict[str, Any] = {
+    "layers": None,
+    "dropout": None,
+    "freeze_word_embeddings": False,
+    "context": "apart",
+    "max_tokens": 512,
+    "learning_rate": 1e-5,
+    "weight_decay": 0.01,
+    "max_grad_norm": None,
+    "cosent_scale": 20.0,
+    "cosent_weight": 1.0,
+    "boundary_weight": 0.0,
+    "checks_per_epoch": 1,
+}
+_OPEN_SET: dict[str, Any] = {
+    "held_out_share": 0.2,
+    "context": "apart",
+    "max_tokens": 128,
+    "epochs": 1,
+    "learning_rate": 1e-4,
+    "cosent_weight": 1.0,
+    "boundary_weight": 0.0,
+    "checks_per_epoch": 3,
+}
+
+RECIPES: dict[Task, dict[str, dict[str, Any]]] = {
+    "change": {
+        "default": {},
+        "quick": {"layers": 3, "epochs": 1, "learning_rate": 1e-4, "classifier_max_pairs": 3000},
+        # Liu, Han, Chen and Hu, PAN 2024.
+        "liu2024": {
+            **_PAPERS,
+            "encoder": "FacebookAI/roberta-base",
+            "epochs": 10,
+            "batch_pairs": 24,
+            "schedule": "constant",
+            "warmup_share": 0.0,
+            "classifier_product": False,
+            "classifier_pairs": "all",
+            "classifier_max_pairs": None,
+            "classifier_epochs": 10,
+            "classifier_batch_pairs": 64,
+            "classifier_learning_rate": 5e-5,
+        },
+    },
+    "verify": {
+        "default": _OPEN_SET | {"layers": 3},
+        "quick": _OPEN_SET | {"layers": 2, "check_texts": 300},
+        # Huang, Kong and Huang, PAN 2023.
+        "huang2023": {
+            **_PAPERS,
+            "encoder": "google-bert/bert-base-cased",
+            "epochs": 20,
+            "batch_pairs": 16,
+            "schedule": "linear",
+            "warmup_share": 0.1,
+            "seen_share": 0.25,
+            "evidence": "cosine",
+        },
     },
 }
 
 
-def resolve(recipe: str, config: Path | None = None, assignments: Sequence[str] = ()) -> Settings:
+def resolve(
+    recipe: str, config: Path | None = None, assignments: Sequence[str] = (), task: Task = "change"
+) -> Settings:
     """Apply a YAML or JSON file, then KEY=VALUE assignments, on top of a recipe."""
-    if recipe not in RECIPES:
-        raise InputError(f"There is no recipe {recipe!r}. Choose from {', '.join(RECIPES)}.")
+    if recipe not in RECIPES[task]:
+        raise InputError(
+            f"There is no recipe {recipe!r} for --task {task}. "
+            f"Choose from {', '.join(RECIPES[task])}."
+        )
     changes = _read_config(config) if config else {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
@@ -58,13 +96,15 @@ def resolve(recipe: str, config: Path | None = None, assignments: Sequence[str] 
         changes[key] = value.strip()
 
     names = [field.name for field in dataclasses.fields(Settings)]
-    values = dict(RECIPES[recipe])
+    values = RECIPES[task][recipe] | {"task": task}
     for key, value in changes.items():
         name = str(key).strip().lower()
         if name not in names:
             near = difflib.get_close_matches(name, names) or names
             raise InputError(f"There is no setting {key!r}. Did you mean {', '.join(near)}?")
         values[name] = None if str(value).lower() in ("none", "null") else value
+    if values["task"] != task:
+        raise InputError(f"The settings are for task={values['task']}. Give that as --task.")
     try:
         return Settings(**values)
     except ValidationError as error:

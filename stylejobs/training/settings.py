@@ -13,8 +13,9 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 @dataclass(frozen=True, kw_only=True, config=ConfigDict(extra="forbid", allow_inf_nan=False))
 class Settings:
-    """The defaults are the `default` recipe. docs/settings.md explains each field."""
+    """The defaults are style change's `default`. docs/settings.md explains each field."""
 
+    task: Literal["change", "verify"] = "change"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     held_out_share: Annotated[float, Field(gt=0, le=0.4)] = 0.1
     train_share: Annotated[float, Field(gt=0, le=1)] = 1.0
@@ -47,7 +48,17 @@ class Settings:
     classifier_batch_pairs: Count = 64
     classifier_learning_rate: Positive = 2e-5
 
+    bundle_authors: Annotated[int, Field(ge=2)] = 4
+    bundle_texts: Annotated[int, Field(ge=2)] = 4
+    seen_share: Annotated[float, Field(ge=0, le=0.5)] = 0.0
+    evidence: Literal["fused", "cosine"] = "fused"
+    check_texts: Annotated[int, Field(ge=32, le=3000)] = 600
+
     def __post_init__(self) -> None:
+        if self.task == "verify" and (self.context == "together" or self.boundary_weight):
+            raise ValueError("verification needs context=apart and boundary_weight=0")
+        if self.seen_share and not self.batch_pairs:
+            raise ValueError("seen_share sets single pairs aside; also set batch_pairs")
         if self.batch_pairs and (self.context == "together" or self.boundary_weight):
             raise ValueError(
                 "batch_pairs takes pairs out of their documents; "

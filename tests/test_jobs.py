@@ -1,0 +1,187 @@
+"""`jobs/train.py` on a real head node."""
+
+import csv
+import json
+import os
+import random
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import samples
+
+import stylejobs
+from stylejobs.cluster.private import private_environment
+from stylejobs.model.manifest import read_manifest
+
+pytestmark = pytest.mark.ray
+
+
+class Head:
+    def __init__(self, home):
+        any_port = ("127.0.0.1", 0)
+        with socket.create_server(any_port) as a, socket.create_server(any_port) as b:
+            self.port, self.dashboard_port = a.getsockname()[1], b.getsockname()[1]
+        self.home = home
+        self.environment = os.environ | private_environment(home)
+        self.environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+
+    def submit(self, *options, working_dir=None):
+        """The job's log."""
+        command = ["ray", "job", "submit", f"--address=http://127.0.0.1:{self.dashboard_port}"]
+        command += [f"--working-dir={working_dir}"] if working_dir else []
+        command += ["--", "python", "jobs/train.py", *map(str, options)]
+        done = subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, timeout=300
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def join(self, *arguments):
+        address = {"RAY_ADDRESS": f"127.0.0.1:{self.port}"}
+        return samples.run(*arguments, env=self.environment | address)
+
+
+@pytest.fixture(scope="module")
+def head(tmp_path_factory):
+    head = Head(tmp_path_factory.mktemp("home"))
+    command = ["ray", "start", "--head", "--block", "--num-cpus=2", "--num-gpus=0"]
+    command += [f"--port={head.port}", f"--dashboard-port={head.dashboard_port}"]
+    command += ["--dashboard-agent-listen-port=0"]
+    log = head.home / "head.log"
+    with log.open("w") as stream:
+        process = subprocess.Popen(
+            command,
+            env=head.environment | {"PYTHONUNBUFFERED": "1"},
+            cwd=samples.ROOT,
+            stdout=stream,
+            stderr=stream,
+        )
+    try:
+        deadline = time.monotonic() + 120
+        while "Ray runtime started" not in log.read_text():
+            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            time.sleep(0.5)
+        yield head
+    finally:
+        process.terminate()
+        process.wait(60)
+
+
+def model_of(log):
+    (line,) = (line for line in log.splitlines() if line.startswith("Model: "))
+    return Path(line.removeprefix("Model: "))
+
+
+def documents_in(manifest, corpus):
+    return {c.part: c.documents for c in manifest.training.origin.data if c.corpus == corpus}
+
+
+def test_two_workers_on_corpora_of_7_31_and_63(head, encoder_folder, cli, tmp_path):
+    folders = [samples.write_problems(tmp_path / f"of{n}", n, seed=n) for n in (7, 31, 63)]
+    folders[1] = shutil.make_archive(folders[1], "zip", folders[1])
+    options = [f"--data={folder}" for folder in folders] + samples.tiny_options(encoder_folder)
+    log = head.submit(*options, "--set=epochs=2", "--workers=2", "--out", tmp_path / "out")
+
+    assert model_of(log) == tmp_path / "out/model"
+    manifest = read_manifest(model_of(log))
+    counts = manifest.training.origin.data
+    assert manifest.training.workers == 2
+    assert [sum(documents_in(manifest, f"of{n}").values()) for n in (7, 31, 63)] == [7, 31, 63]
+    for count in counts:
+        if count.part == "validation":
+            scored = manifest.validation[count.corpus]["benchmark"]
+            assert scored.boundaries == count.paragraphs - count.documents
+    (metrics,) = tmp_path.glob("out/run-*/metrics.jsonl")
+    news = [json.loads(line) for line in metrics.read_text().splitlines()]
+    assert max(n["epoch"] for n in news if n["stage"] == "encoder") == 2
+    detected = cli("detect", "--model", model_of(log), folders[0] / "problem-1.txt", "--json")
+    assert json.loads(detected.stdout)["probabilities"]
+
+
+def test_texts_by_author_from_a_working_dir_leave_a_lasting_model(head, encoder_folder, tmp_path):
+    draw = random.Random(0)
+    rows = [
+        {"author": f"writer {a}", "text": "\n".join(samples.paragraph(a, draw) for _ in range(6))}
+        for a in range(8)
+        for _ in range(8)
+    ]
+    data = tmp_path / "letters"
+    for number, row in enumerate(rows[0::4]):
+        (data / row["author"]).mkdir(parents=True, exist_ok=True)
+        (data / row["author"] / f"{number}.txt").write_text(row["text"])
+    with (data / "a.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([rows[0].keys(), *(row.values() for row in rows[1::4])])
+    (data / "b.jsonl").write_text("\n".join(map(json.dumps, rows[2::4])))
+    pq.write_table(pa.Table.from_pylist(rows[3::4]), data / "c.parquet")
+    shutil.copytree(samples.ROOT / "jobs", tmp_path / "jobs")
+    shutil.copytree(encoder_folder, tmp_path / "tiny")
+
+    options = samples.tiny_options("tiny", classifier_epochs=1, epochs=1)
+    log = head.submit("--data=letters", "--recipe=liu2024", *options, working_dir=tmp_path)
+
+    assert model_of(log) == head.home / "stylejobs-output/output/model"
+    model = stylejobs.load(model_of(log))
+    paragraphs = {count.part: count.paragraphs for count in model.manifest.training.origin.data}
+    # Each of the eight authors has 48 paragraphs, and lies in one part.
+    assert paragraphs == {"train": 4 * 48, "held_out": 2 * 48, "validation": 2 * 48}
+    assert len(model.detect(rows[0]["text"]).changes) == 5
+
+
+def test_two_workers_train_a_verifier(head, authors, encoder_folder, tmp_path):
+    options = ["--task=verify", "--workers=2", *samples.tiny_options(encoder_folder, layers=2)]
+    model = stylejobs.load(model_of(head.submit(*options, "--data", authors, "--out", tmp_path)))
+    texts = {count.part: count.texts for count in model.manifest.training.origin.data}
+    assert texts == {"train": 32 * 8, "held_out": 8 * 8, "validation": 120}
+    assert model.manifest.validation["toy"]["benchmark"].auc > 0.9
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [([1], "30 boundaries with a change and 0 without"), ([1, 0], ".json has 2 labels")],
+)
+def test_bad_labels_stop_the_job_by_name(head, encoder_folder, tmp_path, changes, message):
+    for n in range(46):
+        samples.write_problem(tmp_path / "in", n, [f"river {n}", f"town {n}"], changes)
+    options = ["--data", tmp_path / "in", "--out", tmp_path / "out"]
+    done = head.join("-m", "stylejobs", "train", *options, *samples.tiny_options(encoder_folder))
+    assert done.returncode == 2, done.stderr
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_pan24_gives_the_known_pair_counts(head, corpora):
+    program = """
+import json, sys
+from pathlib import Path
+from stylejobs.cluster.data import read_documents
+from stylejobs.cluster.private import ray_session
+from stylejobs.corpora.sources import find_sources
+from stylejobs.training.settings import Settings
+with ray_session():
+    counts = read_documents(find_sources([Path(sys.argv[1])]), Settings()).counts
+print(json.dumps([vars(count) for count in counts]))
+"""
+    done = head.join("-c", program, corpora / "pan24")
+    assert done.returncode == 0, done.stderr
+    totals, leaked = {}, 0
+    for count in json.loads(done.stdout.splitlines()[-1]):
+        corpus, part = count.pop("corpus"), count.pop("part")
+        leaked += count["documents"] * (part == "leaked")
+        if part != "validation":
+            totals.setdefault(corpus, Counter()).update(count)
+    columns = ("paragraphs", "same_pairs", "different_pairs")
+    assert {corpus: [total[c] for c in columns] for corpus, total in totals.items()} == {
+        "easy": [15_265, 1_688, 11_264],
+        "medium": [26_113, 20_628, 28_137],
+        "hard": [23_215, 15_336, 24_510],
+    }
+    assert leaked
