@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
+import io
 import json
 import logging
 import sys
@@ -42,6 +43,8 @@ class _Command(click.Command):
         log = logging.getLogger("stylejobs")
         log.handlers, log.propagate = [logging.StreamHandler()], False
         log.setLevel(logging.INFO)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # A terminal may lack a document's script.
         try:
             return super().invoke(ctx)
         except InputError as error:

@@ -31,6 +31,7 @@ class Head:
             self.port, self.dashboard_port = a.getsockname()[1], b.getsockname()[1]
         self.home = home
         self.environment = os.environ | private_environment(home)
+        self.environment["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"
         self.environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
     def submit(self, *options, working_dir=None):

@@ -113,6 +113,11 @@ def test_verify_then_evaluate_gives_the_score_of_the_card(
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_no_break_spaces_change_nothing(model, draw):
+    known, questioned = essay(100, draw), essay(100, draw)
+    assert model.verify(known, questioned.replace(" ", "\xa0")) == model.verify(known, questioned)
+
+
 def test_no_answer_is_exactly_one_half_for_pan(cli, verifier_folder, tmp_path):
     samples.write_lines(tmp_path / "pairs.jsonl", [{"id": "a", "pair": ["We left.", "Rain."]}])
     cli("verify", "--model", verifier_folder, "-i", tmp_path, "-o", tmp_path)

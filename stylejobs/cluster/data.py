@@ -72,12 +72,8 @@ def read_piles(sources: Sequence[Source], settings: Settings) -> Corpus:
     texts = _read(text_stages.read_texts, list(sources), locations, settings)
     entries = text_stages.entries(_columns(texts, *Entry._fields))
     dealt = deal(entries, settings.check_texts, training=settings)
-    piles = (
-        _map(texts, text_stages.seat_texts, seats=text_stages.seats(dealt))
-        .groupby("pile")
-        .map_groups(text_stages.fill_pile, batch_format="pyarrow", fn_kwargs={"piles": dealt.piles})
-    )
-    return Corpus(piles.materialize(), dealt.counts)
+    seated = _map(texts, text_stages.seat_texts, seats=text_stages.seats(dealt))
+    return Corpus(_map_piles(seated, text_stages.fill_pile, piles=dealt.piles), dealt.counts)
 
 
 def bundle_parts(corpus: Corpus, layout: TokenLayout, settings: Settings) -> dict[str, Dataset]:
@@ -105,6 +101,11 @@ def _map(dataset: Dataset, stage: Callable[..., Any], **arguments: Any) -> Datas
     return dataset.map_batches(stage, batch_format="pyarrow", batch_size=None, fn_kwargs=arguments)
 
 
+def _map_piles(dataset: Dataset, stage: Callable[..., Any], **arguments: Any) -> Dataset:
+    piles = dataset.groupby("pile")
+    return piles.map_groups(stage, batch_format="pyarrow", fn_kwargs=arguments).materialize()
+
+
 def _only(batch: pa.Table, part: str) -> pa.Table:
     return batch.filter(pc.field("part") == part)
 
@@ -125,12 +126,8 @@ def _composed(passages: Dataset, settings: Settings) -> Dataset:
     rows = passages.select_columns(columns).iter_rows()
     counts = Counter((row["corpus"], row["part"], row["author"]) for row in rows)
     parts, piles = plan.split_authors(counts, settings.held_out_share, settings.seed)
-    return (
-        _map(passages, stages.deal_passages, parts=parts, piles=piles)
-        .groupby("pile")
-        .map_groups(stages.compose_pile, batch_format="pyarrow", fn_kwargs={"seed": settings.seed})
-        .materialize()
-    )
+    dealt = _map(passages, stages.deal_passages, parts=parts, piles=piles)
+    return _map_piles(dealt, stages.compose_pile, seed=settings.seed)
 
 
 def _leaks(documents: Dataset) -> frozenset[int]:

@@ -19,6 +19,7 @@ from ray.train.torch import TorchTrainer
 from ray.util.queue import Empty, Queue
 
 from stylejobs.cluster.hardware import Workers
+from stylejobs.cluster.rendezvous import torch_config
 from stylejobs.errors import InputError
 from stylejobs.model.manifest import Origin
 from stylejobs.pairs.piles import Pile
@@ -39,8 +40,10 @@ def train(
 ) -> Path:
     """Train, pass rank 0's news to `listen`, and return the finished model's folder."""
     news = Queue(actor_options={"num_cpus": 0})
+    scratch = tempfile.TemporaryDirectory()  # Removed when this call ends.
     trainer = TorchTrainer(
         _work,
+        torch_config=torch_config(Path(scratch.name)),
         train_loop_config={
             "settings": asdict(settings),
             "origin": origin,

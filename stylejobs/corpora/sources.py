@@ -135,7 +135,9 @@ def _authored(
     texts = [file for file in files if file.suffix.lower() == ".txt" and file.parent.name]
     # An author's folder is the first below the split, or below the folders that all texts share,
     # so that an author may keep texts in subfolders.
-    shared = len(Path(os.path.commonpath([f.parent.parent for f in texts] or [""])).parts)
+    shared = len(
+        Path(os.path.commonpath([f.parent.parent for f in texts] or [PurePosixPath()])).parts
+    )
     found: list[tuple[PurePosixPath, Kind, str]] = []
     for file in texts:
         above, split = _split(file)

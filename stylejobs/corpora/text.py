@@ -72,9 +72,14 @@ def paragraphs(text: str) -> list[str]:
     return all_lines
 
 
+def canonical(text: str) -> str:
+    """Without the differences that saving, copying and pasting make, and no reader sees."""
+    return unicodedata.normalize("NFC", text).replace("\ufeff", "").replace("\xa0", " ").strip()
+
+
 def clean(text: str) -> str:
     """One paragraph a line, whatever the line ends, wrapping and Unicode form."""
-    return "\n".join(paragraphs(unicodedata.normalize("NFC", text).replace("\ufeff", "")))
+    return "\n".join(paragraphs(canonical(text)))
 
 
 def read_paragraphs(file: Traversable, split: Callable[[str], list[str]] = paragraphs) -> list[str]:

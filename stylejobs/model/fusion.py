@@ -194,4 +194,4 @@ def _verdict(
             " The texts are unlike those that the model was calibrated on, which weakens any "
             "evidence; `stylejobs calibrate` fits it to another genre."
         )
-    return Verdict(float(sigmoid(np.float64(ratio))), decision, float(ratio), reason)
+    return Verdict(float(sigmoid(np.array(ratio))), decision, float(ratio), reason)

@@ -1,12 +1,12 @@
 """From text to the sequences that the encoder reads. Data workers use this without torch."""
 
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
+from stylejobs.corpora.text import canonical
 from stylejobs.pairs.bundles import windows
 
 
@@ -43,7 +43,7 @@ class TokenLayout:
         """Token ids without special tokens. Unicode form and outer spaces make no difference."""
         # A "</s>" that someone typed is text. Pickling loses this flag (tokenizers 0.23).
         self.tokenizer.encode_special_tokens = True
-        clean = [unicodedata.normalize("NFC", text).strip() for text in texts]
+        clean = [canonical(text) for text in texts]
         return [e.ids for e in self.tokenizer.encode_batch_fast(clean, add_special_tokens=False)]
 
     def windows(self, texts: Sequence[list[int]], limit: int | None) -> Iterator[range]:

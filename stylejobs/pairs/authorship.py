@@ -72,7 +72,7 @@ def prove(entries: Sequence[Entry]) -> Authorship:
     for known, questioned, same_author, _ in proofs.values():
         for key in known[1:] + [questioned] * same_author:
             people.merge(node[known[0]], node[key])
-    numbers = {}
+    numbers: dict[str | int, int] = {}
     for number, person in enumerate(people.subsets()):
         has_name = any(isinstance(member, str) for member in person)
         numbers |= dict.fromkeys(person, number if has_name else -1 - number)

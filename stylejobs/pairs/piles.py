@@ -1,7 +1,7 @@
 """Piles: distinct texts with what is proven about their authors, few enough to hold in memory."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -54,7 +54,7 @@ class Pile:
 
     @classmethod
     def of_row(cls, row: dict[str, Any]) -> "Pile":
-        return cls(**row | {"cases": [Trial(**case) for case in row["cases"]]})
+        return replace(cls(**row), cases=[Trial(**case) for case in row["cases"]])
 
     def row(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in PILE_SCHEMA.names}

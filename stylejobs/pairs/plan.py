@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -22,7 +23,7 @@ def file_table(
     by_corpus = defaultdict(list)
     for source in sources:
         by_corpus[source.corpus].append(source)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for corpus, members in by_corpus.items():
         names = [s.file.name for s in members if s.kind == "problem" and not s.validation]
         parts = assign_parts(

@@ -101,10 +101,12 @@ class Topics:
         while len(chosen) < count and len(own := own[own != chosen[-1]]):
             weights = np.where(left[own] > 0, left[own], 0.01)
             drawn = self._random.choice(own, _CANDIDATES, p=weights / weights.sum())
-            chosen.append(int(drawn[self._closeness[np.ix_(drawn, chosen)].max(1).argmin()]))
+            chosen.append(int(drawn[self._closeness[drawn[:, None], chosen].max(1).argmin()]))
         return chosen
 
     def _more(self, text: int, other_side: list[int]) -> list[int]:
         own = self._pile.by_author[self._pile.authors[text]]
-        own = own[~np.isin(own, [text, *other_side]) & ~self._duplicates[other_side].any(0)[own]]
+        own = own[
+            ~np.isin(own, [text, *other_side]) & ~self._duplicates[own[:, None], other_side].any(1)
+        ]
         return self._random.permutation(own)[: self._random.integers(_MAX_SIDE_TEXTS)].tolist()

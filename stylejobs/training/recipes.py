@@ -96,7 +96,7 @@ def resolve(
         changes[key] = value.strip()
 
     names = [field.name for field in dataclasses.fields(Settings)]
-    values = RECIPES[task][recipe] | {"task": task}
+    values: dict[str, Any] = RECIPES[task][recipe] | {"task": task}
     for key, value in changes.items():
         name = str(key).strip().lower()
         if name not in names:

@@ -29,7 +29,7 @@ def fit_verifier(
     texts: list[str] = []
     names: list[tuple[str, int]] = []
     trials: list[Trial] = []
-    for pile in [*held_out, *others * fused]:
+    for pile in [*held_out, *(others if fused else [])]:
         if pile.part == "held_out":
             drawn = Topics(pile, randomness(pile, seed)).varied_trials()
             trials += [_moved(trial, len(texts).__add__) for trial in drawn]
@@ -77,8 +77,8 @@ def score_piles(
     piles: Iterable[Pile], reference: Reference, fusion: Fusion, embed: Embedder, seed: int
 ) -> dict[str, VerifyScores]:
     """PAN's measures for each corpus, on its given cases or else on pairs drawn from its texts."""
-    labels = defaultdict(list)
-    answers = defaultdict(list)
+    labels: dict[str, list[bool]] = defaultdict(list)
+    answers: dict[tuple[str, str], list[float]] = defaultdict(list)
     for pile in piles:
         if not (trials := pile.cases or Topics(pile, randomness(pile, seed)).trials()):
             continue
