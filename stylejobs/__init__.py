@@ -1,4 +1,4 @@
-"""Find where the author changes in a document, and whether two texts share one, from style alone."""
+"""Find where the author changes in a document, and whether two texts share one, from style."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
