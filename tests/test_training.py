@@ -50,6 +50,17 @@ def test_an_epoch_has_each_pair_once_and_a_batch_each_text_once(recipe):
     assert batches == list(Epoch(shard, settings, 0)) != list(Epoch(shard, settings, 1))
 
 
+@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize(("count", "repeats"), [(2, 4), (12, 3), (38, 1)])
+def test_bundles_with_a_rare_label_are_repeated(rare, count, repeats):
+    labels = [rare] * count + [1 - rare] * (100 - count)
+    shard = samples.shard_of(
+        [Bundle([[n], [n]], [(0, 1, label)]) for n, label in enumerate(labels)]
+    )
+    seen = sorted(b.texts[0][0] for batch in Epoch(shard, resolve("quick"), 0) for b in batch)
+    assert seen == sorted([*range(count)] * repeats + [*range(count, 100)])
+
+
 def test_training_learns_the_toy_styles(model_folder):
     assert read_manifest(model_folder).validation["toy"]["benchmark"].f1 > 0.9
 

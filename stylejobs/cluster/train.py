@@ -40,7 +40,7 @@ def train(
 ) -> Path:
     """Train, pass rank 0's news to `listen`, and return the finished model's folder."""
     news = Queue(actor_options={"num_cpus": 0})
-    scratch = tempfile.TemporaryDirectory()  # Removed when this call ends.
+    scratch = tempfile.TemporaryDirectory()
     trainer = TorchTrainer(
         _work,
         torch_config=torch_config(Path(scratch.name)),
@@ -66,7 +66,11 @@ def train(
             checkpoint_config=CheckpointConfig(num_to_keep=1),
         ),
     )
-    result = _in_background(trainer.fit)
+    with scratch:
+        return _follow(_in_background(trainer.fit), news, listen)
+
+
+def _follow(result: Future[Any], news: Queue, listen: Callable[[Metrics], None]) -> Path:
     finished = False
     while not finished:
         finished = result.done()

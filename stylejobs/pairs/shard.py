@@ -47,6 +47,11 @@ class Shard:
     def __iter__(self) -> Iterator[Bundle]:
         return map(self.__getitem__, range(len(self)))
 
+    def same_author_counts(self) -> np.ndarray:
+        """For each row, how many of its pairs have one author."""
+        labels = pc.list_flatten(pc.list_flatten(self._pairs)).to_numpy()[2::3]
+        return np.bincount(np.repeat(np.arange(len(self)), self.pair_counts), labels, len(self))
+
     def pick(self, row: int, pair_indices: Sequence[int]) -> Bundle:
         """Some of a row's pairs, with each text that they use, once."""
         pairs = [self._pairs[row][index].as_py() for index in pair_indices]

@@ -1,5 +1,6 @@
 """One rank's batches for an epoch."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -10,6 +11,8 @@ from accelerate.utils import gather_object
 from stylejobs.pairs.bundles import Bundle
 from stylejobs.pairs.shard import Shard
 from stylejobs.training.settings import Settings
+
+_MAX_REPEATS = 4
 
 
 def under_budget(sizes: Sequence[int] | np.ndarray, budget: int) -> Iterator[slice]:
@@ -22,6 +25,19 @@ def under_budget(sizes: Sequence[int] | np.ndarray, budget: int) -> Iterator[sli
         total += size
     if start < len(sizes):
         yield slice(start, len(sizes))
+
+
+def _rebalanced(shard: Shard, least_share: float) -> np.ndarray:
+    """Every row, and again those rich in a label that is rarer than `least_share` over all ranks.
+
+    CoSENT learns nothing from a batch that has one label only.
+    """
+    same, pairs = shard.same_author_counts(), shard.pair_counts
+    all_same, all_pairs = np.sum(gather_object([(same.sum(), pairs.sum())]), axis=0)
+    rare = same if 2 * all_same < all_pairs else pairs - same
+    share = max(min(all_same, all_pairs - all_same), 1) / max(all_pairs, 1)
+    repeats = np.clip(math.ceil(least_share / share), 1, _MAX_REPEATS)
+    return np.repeat(np.arange(len(shard)), np.where(rare > share * pairs, repeats, 1))
 
 
 class Epoch:
@@ -43,7 +59,7 @@ class Epoch:
             share = max(1, len(range(rank, settings.batch_pairs, ranks)))
             runs = [slice(*ends) for ends in pairwise(range(0, len(order) + share, share))]
         else:
-            order = random.permutation(len(shard))
+            order = random.permutation(_rebalanced(shard, settings.rare_label_share))
             runs = list(under_budget(shard.tokens[order], settings.batch_tokens // ranks))
         self._batches = [order[run] for run in runs]
         self._batches += [order[:0]] * (max(gather_object([len(runs)])) - len(runs))

@@ -17,6 +17,7 @@ from stylejobs.training.settings import Settings
 # The papers' recipes spell out every setting of their method, so that work on `default` cannot
 # move them.
 _PAPERS: dict[str, Any] = {
+    "rare_label_share": 0.0,
     "layers": None,
     "dropout": None,
     "freeze_word_embeddings": False,
@@ -32,6 +33,7 @@ _PAPERS: dict[str, Any] = {
 }
 _OPEN_SET: dict[str, Any] = {
     "held_out_share": 0.2,
+    "rare_label_share": 0.0,
     "context": "apart",
     "max_tokens": 128,
     "epochs": 1,

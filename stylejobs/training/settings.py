@@ -30,6 +30,7 @@ class Settings:
     epochs: Count = 2
     batch_tokens: Annotated[int, Field(ge=16)] = 2048
     batch_pairs: Annotated[int, Field(ge=2)] | None = None
+    rare_label_share: Annotated[float, Field(ge=0, le=0.5)] = 0.33
     learning_rate: Positive = 5e-5
     schedule: Literal["linear", "constant"] = "linear"
     warmup_share: Fraction = 0.06
