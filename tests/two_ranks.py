@@ -54,7 +54,11 @@ def main(encoder, folder):
         network = Network(settings_for(encoder, epochs=2, **changes))
         shard = samples.shard_of([bundle([0, 1], 100 * rank + n) for n in range(sizes[rank])])
         metrics = list(steps(accelerator, network, shard))
-        results[name] = (metrics, network.state_dict(), spearman(network.encoder, shard))
+        results[name] = (
+            metrics,
+            network.state_dict(),
+            spearman(network.encoder, shard, all_pairs=False),
+        )
     torch.save(results, f"{folder}/{rank}.pt")
 
 

@@ -39,6 +39,8 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "GLOO_SOCKET_IFNAME": _LOOPBACK,
         "NCCL_SOCKET_IFNAME": _LOOPBACK,
+        # A late call must not start a Ray with the default settings.
+        "RAY_ENABLE_AUTO_CONNECT": "0",
         # Under `uv run`, Ray would copy the working folder and build the environment again.
         "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
     }

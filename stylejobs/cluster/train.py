@@ -1,11 +1,11 @@
 """Running the training loop on Ray Train's workers."""
 
-import contextlib
 import os
+import signal
 import tempfile
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import torch
 from ray.data import Dataset
 from ray.train import Checkpoint, CheckpointConfig, RunConfig, ScalingConfig
 from ray.train.torch import TorchTrainer
-from ray.util.queue import Empty, Queue
+from ray.util.queue import Queue
 
 from stylejobs.cluster.hardware import Workers
 from stylejobs.cluster.rendezvous import torch_config
@@ -66,36 +66,40 @@ def train(
             checkpoint_config=CheckpointConfig(num_to_keep=1),
         ),
     )
-    with scratch:
-        return _follow(_in_background(trainer.fit), news, listen)
+    finished = threading.Event()
+    with scratch, ThreadPoolExecutor(1) as pool:
+        relaying = pool.submit(_relay, news, listen, finished)
+        try:
+            model = _fit(trainer)
+        finally:
+            # A thread that calls Ray after its shutdown ends the whole process.
+            finished.set()
+    relaying.result()
+    return model
 
 
-def _follow(result: Future[Any], news: Queue, listen: Callable[[Metrics], None]) -> Path:
-    finished = False
-    while not finished:
-        finished = result.done()
-        with contextlib.suppress(Empty):
-            while True:
-                listen(news.get(timeout=0.5))
+def _fit(trainer: TorchTrainer) -> Path:
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
-        return Path(result.result().checkpoint.path)
+        checkpoint = trainer.fit().checkpoint
     except ray.train.WorkerGroupError as error:
         mistakes = [e for e in error.worker_failures.values() if isinstance(e, InputError)]
         raise (mistakes[0] if mistakes else error) from None
+    except SystemExit as stop:
+        # `fit` takes over Ctrl-C, ends the workers and exits with status 0 (Ray 2.61).
+        raise (stop if stop.code else KeyboardInterrupt()) from None
+    finally:
+        signal.signal(signal.SIGINT, on_interrupt)
+    assert checkpoint is not None
+    return Path(checkpoint.path)
 
 
-def _in_background(call: Callable[[], Any]) -> Future[Any]:
-    """On the main thread, `fit` would take over Ctrl-C and exit with status 0 (Ray 2.61)."""
-    future: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(call())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
+def _relay(news: Queue, listen: Callable[[Metrics], None], finished: threading.Event) -> None:
+    last = False
+    while not last:
+        last = finished.wait(0.5)
+        for item in news.get_nowait_batch(news.size()):
+            listen(item)
 
 
 def _shards(dataset: Dataset, ranks: int, *, split: bool) -> list[list[ray.ObjectRef]]:

@@ -7,12 +7,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from importlib.resources.abc import Traversable
+from math import inf
 
 from charset_normalizer import from_bytes
 
 from stylejobs.errors import InputError
 
 MAX_TEXT_MB = 64
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _MAX_WRAPPED_LINE = 100
 _READ_ERRORS = (OSError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
 
@@ -30,9 +32,9 @@ def read_text(file: Traversable, max_mb: int = MAX_TEXT_MB) -> str:
         raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', 0) or error}.") from None
     if len(raw) > max_mb * 2**20:
         raise _TooLargeError(f"{file} is over the limit of {max_mb} MB. Split it up.")
-    match = from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], preemptive_behaviour=False
-    ).best()
+    matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    # By its own ranking, the library reads some valid UTF-8 with a stray € as Windows-1252.
+    match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{file} is not plain text. Save it as UTF-8 text.")
     return text

@@ -43,7 +43,8 @@ def save_model(encoder: Encoder, head: Head, manifest: Manifest, folder: Path) -
 def open_model(model: str | Path) -> tuple[Encoder, Head, Manifest]:
     """Open a folder, or download a Hugging Face Hub id."""
     folder = _folder_of(model)
-    _require(folder, *_REQUIRED)
+    heads = [name for name in _HEADS.values() if (folder / name).is_file()]
+    _require(folder, MANIFEST, *(heads or [" or ".join(_HEADS.values())]), *_REQUIRED[1:])
     manifest = read_manifest(folder)
     _require(folder, _HEADS[manifest.task])
     encoder = open_encoder(
