@@ -85,9 +85,9 @@ def _fit(trainer: TorchTrainer) -> Path:
     except ray.train.WorkerGroupError as error:
         mistakes = [e for e in error.worker_failures.values() if isinstance(e, InputError)]
         raise (mistakes[0] if mistakes else error) from None
-    except SystemExit as stop:
-        # `fit` takes over Ctrl-C, ends the workers and exits with status 0 (Ray 2.61).
-        raise (stop if stop.code else KeyboardInterrupt()) from None
+    except SystemExit:
+        # `fit` takes over Ctrl-C, ends the workers and exits with a status of its own (Ray 2.61).
+        raise KeyboardInterrupt from None
     finally:
         signal.signal(signal.SIGINT, on_interrupt)
     assert checkpoint is not None
