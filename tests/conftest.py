@@ -1,12 +1,15 @@
 import os
 import random
+import shutil
 from pathlib import Path
 
 import pytest
 import samples
 from click.testing import CliRunner
 from hypothesis import settings
+from processes import running_head
 
+import stylejobs
 from stylejobs.cli import main
 from stylejobs.training.settings import Settings
 
@@ -126,6 +129,32 @@ def fit_toy_verifier(authors, encoder_folder, tmp_path_factory):
 @pytest.fixture(scope="session")
 def verifier_folder(fit_toy_verifier):
     return fit_toy_verifier("default", epochs=1)
+
+
+@pytest.fixture(scope="session")
+def model(model_folder):
+    return stylejobs.load(model_folder)
+
+
+@pytest.fixture(scope="session")
+def verifier(verifier_folder):
+    return stylejobs.load(verifier_folder)
+
+
+@pytest.fixture(scope="module")
+def head(tmp_path_factory):
+    with running_head(tmp_path_factory.mktemp("home")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
 
 
 @pytest.fixture

@@ -40,9 +40,9 @@ def test_files_default_to_cautious_and_pan_to_benchmark(cli, model_folder, corpu
 
 
 def test_the_summary_keeps_terminal_codes_out(cli, model_folder, tmp_path):
-    (tmp_path / "a.txt").write_text("the old town\n\x1b]0;river\x07 sings far and small")
+    (tmp_path / "a.txt").write_text("old town " * 9 + "\n\x1b]0;river\x07" + " sings far" * 9 + ".")
     result = cli("detect", "--model", model_folder, tmp_path / "a.txt")
-    assert "of 1 boundaries flagged" in result.stdout
+    assert "of 1 boundary flagged" in result.stdout
     assert "river" in result.stdout
     assert "\x1b" not in result.stdout
 
@@ -81,8 +81,9 @@ def test_mistakes_stop_training_before_ray_starts(cli, corpus, model_folder, tmp
 def test_scoring_and_the_loop_never_import_ray(model_folder):
     program = f"""
 import sys, stylejobs.cli
-assert "torch" not in sys.modules
-import stylejobs.training.fit, stylejobs.scoring.files, stylejobs.evaluation.solutions
+assert not {{"torch", "numpy"}} & sys.modules.keys()
+import stylejobs.training.fit, stylejobs.scoring.files, stylejobs.service.host
+import stylejobs.evaluation.solutions
 stylejobs.load({str(model_folder)!r}).detect(["a", "b"])
 assert "ray" not in sys.modules
 """

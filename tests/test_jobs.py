@@ -2,13 +2,8 @@
 
 import csv
 import json
-import os
 import random
 import shutil
-import socket
-import subprocess
-import sys
-import time
 from collections import Counter
 from pathlib import Path
 
@@ -18,62 +13,9 @@ import pytest
 import samples
 
 import stylejobs
-from stylejobs.cluster.private import private_environment
 from stylejobs.model.manifest import read_manifest
 
 pytestmark = pytest.mark.ray
-
-
-class Head:
-    def __init__(self, home):
-        any_port = ("127.0.0.1", 0)
-        with socket.create_server(any_port) as a, socket.create_server(any_port) as b:
-            self.port, self.dashboard_port = a.getsockname()[1], b.getsockname()[1]
-        self.home = home
-        self.environment = os.environ | private_environment(home)
-        self.environment["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"
-        self.environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-
-    def submit(self, *options, working_dir=None):
-        """The job's log."""
-        command = ["ray", "job", "submit", f"--address=http://127.0.0.1:{self.dashboard_port}"]
-        command += [f"--working-dir={working_dir}"] if working_dir else []
-        command += ["--", "python", "jobs/train.py", *map(str, options)]
-        done = subprocess.run(
-            command, env=self.environment, capture_output=True, text=True, timeout=300
-        )
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
-
-    def join(self, *arguments):
-        address = {"RAY_ADDRESS": f"127.0.0.1:{self.port}"}
-        return samples.run(*arguments, env=self.environment | address)
-
-
-@pytest.fixture(scope="module")
-def head(tmp_path_factory):
-    head = Head(tmp_path_factory.mktemp("home"))
-    command = ["ray", "start", "--head", "--block", "--num-cpus=2", "--num-gpus=0"]
-    command += [f"--port={head.port}", f"--dashboard-port={head.dashboard_port}"]
-    command += ["--dashboard-agent-listen-port=0"]
-    log = head.home / "head.log"
-    with log.open("w") as stream:
-        process = subprocess.Popen(
-            command,
-            env=head.environment | {"PYTHONUNBUFFERED": "1"},
-            cwd=samples.ROOT,
-            stdout=stream,
-            stderr=stream,
-        )
-    try:
-        deadline = time.monotonic() + 120
-        while "Ray runtime started" not in log.read_text():
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.5)
-        yield head
-    finally:
-        process.terminate()
-        process.wait(60)
 
 
 def model_of(log):
@@ -186,3 +128,17 @@ print(json.dumps([vars(count) for count in counts]))
         "hard": [23_215, 15_336, 24_510],
     }
     assert leaked
+
+
+def test_a_submitted_batch_job_verifies_with_two_actors(head, verifier, authors, cli, tmp_path):
+    options = "--model", verifier.folder, "-i", authors / "validation"
+    more = "--workers=2", "--operating-point=benchmark"
+    head.submit(*options, *more, "-o", tmp_path / "out.jsonl", job="score")
+    cli("verify", *options, "-o", tmp_path)
+    rows, answers = (
+        list(map(json.loads, (tmp_path / name).read_text().splitlines()))
+        for name in ("out.jsonl", "answers.jsonl")
+    )
+    assert [row["id"] for row in rows] == [answer["id"] for answer in answers]
+    values = [0.5 if row["decision"] == "no answer" else row["probability"] for row in rows]
+    assert values == pytest.approx([answer["value"] for answer in answers], abs=1e-4)

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import random
 import shutil
@@ -10,16 +11,11 @@ from transformers import AutoModel, AutoTokenizer
 
 import stylejobs
 from stylejobs import InputError
-from stylejobs.model.folder import open_model, save_model
+from stylejobs.model.folder import open_model, save_model, scoring_files
 from stylejobs.training.network import Network
 from stylejobs.training.output import Output
 
 DOCUMENTS = [samples.document(random.Random(seed))[0] for seed in range(8)]
-
-
-@pytest.fixture(scope="module")
-def model(model_folder):
-    return stylejobs.load(model_folder)
 
 
 @pytest.fixture
@@ -40,14 +36,14 @@ def test_save_then_load_keeps_the_scores(tiny_settings, model, tmp_path):
 
 
 def test_the_folder_is_safetensors_and_json_that_transformers_loads(model_folder, encoder_folder):
-    assert {file.suffix for file in model_folder.iterdir()} == {".safetensors", ".json", ".md"}
+    assert {file.suffix for file in model_folder.rglob("*.*")} == {".safetensors", ".json", ".md"}
     plain, report = AutoModel.from_pretrained(model_folder, output_loading_info=True)
     inputs = AutoTokenizer.from_pretrained(model_folder)(["old town"], return_tensors="pt")
     encoder = open_model(model_folder)[0]
     ours = encoder([encoder.layout.tokenize(["old town"])])
     torch.testing.assert_close(plain(**inputs).last_hidden_state.mean(1), ours)
     assert not any(report.values())
-    for file in model_folder.iterdir():
+    for file in model_folder.rglob("*.*"):
         assert str(encoder_folder.parent).encode() not in file.read_bytes()
 
 
@@ -58,7 +54,7 @@ def test_the_card_gives_the_recipe_and_scores(model, model_folder):
 
 
 def test_any_missing_or_cut_file_is_named(copy):
-    for file in [file for file in copy.iterdir() if file.name != "README.md"]:
+    for file in scoring_files(copy):
         content = file.read_bytes()
         file.unlink()
         with pytest.raises(InputError, match=f"lacks {file.name}"):
@@ -90,13 +86,37 @@ def test_a_score_does_not_depend_on_the_batch(model):
 
 def test_long_documents_and_paragraphs_are_read_whole(model):
     assert len(model.detect([p for d in DOCUMENTS for p in d] * 9).changes) > 200
-    one, other = (model.detect(["lol river", "old town " * 300 + e * 99]) for e in ("lol ", "far "))
+    one, other = (
+        model.detect(["lol river " * 9, "old town " * 300 + e * 99]) for e in ("lol ", "far ")
+    )
     assert one.probabilities != pytest.approx(other.probabilities, abs=1e-5)
 
 
 def test_unicode_form_changes_no_score(model):
-    text = "The café’s owner paid £5.\nthe old town"
-    assert model.detect(text) == model.detect(unicodedata.normalize("NFD", text))
+    text = "The café’s owner paid £5. " * 7 + "\n" + "the old town " * 9
+    (one,), (other,) = (
+        model.detect(unicodedata.normalize(form, text)).probabilities for form in ("NFC", "NFD")
+    )
+    assert one == other > 0
+
+
+def test_sentence_transformers_gives_our_embeddings(model, model_folder):
+    from sentence_transformers import SentenceTransformer
+
+    theirs = SentenceTransformer(str(model_folder), device="cpu")
+    assert theirs.max_seq_length == model.manifest.max_tokens
+    assert theirs.encode(DOCUMENTS[0]) == pytest.approx(model.embed(DOCUMENTS[0]), abs=1e-4)
+    assert model.embed([]).shape == (0, 32)
+
+
+def test_the_hash_is_that_of_sha256sums_listing(model, model_folder):
+    names = sorted(f.name for f in model_folder.glob("*.safetensors"))
+    names += ["config.json", "stylejobs.json", "tokenizer.json", "tokenizer_config.json"]
+    listing = "".join(
+        f"{hashlib.sha256((model_folder / name).read_bytes()).hexdigest()}  {name}\n"
+        for name in sorted(names)
+    )
+    assert model.sha256 == hashlib.sha256(listing.encode()).hexdigest()
 
 
 @pytest.mark.parametrize("document", ["", [], ["a", " "], ["a", None]])

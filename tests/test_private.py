@@ -1,57 +1,18 @@
 """The Ray that `stylejobs train` starts for itself."""
 
-import contextlib
 import ipaddress
 import os
 import signal
 import socket
-import subprocess
-import sys
-import time
 from pathlib import Path
 
-import psutil
 import pytest
 import samples
+from processes import Watched
 
 from stylejobs.model.manifest import read_manifest
 
 pytestmark = pytest.mark.ray
-
-
-class Watched:
-    """A training command, and the processes and sockets that it is seen to have."""
-
-    def __init__(self, options, log, **environment):
-        self.log, self.processes, self.addresses = log, set(), set()
-        with log.open("w") as stream:
-            self.command = subprocess.Popen(
-                [sys.executable, "-m", "stylejobs", "train", *map(str, options)],
-                stdout=stream,
-                stderr=stream,
-                env=os.environ | environment,
-                start_new_session=True,
-                # A shell starts background jobs with Ctrl-C ignored, and children inherit that.
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-            )
-        self.root = psutil.Process(self.command.pid)
-
-    def watch(self, until=None):
-        deadline = time.monotonic() + 300
-        while self.command.poll() is None and not (until and until in self.log.read_text()):
-            assert time.monotonic() < deadline, self.log.read_text()
-            with contextlib.suppress(psutil.Error):
-                self.processes |= {self.root, *self.root.children(recursive=True)}
-            for process in self.processes:
-                with contextlib.suppress(psutil.Error):
-                    for c in process.net_connections("tcp"):
-                        if c.status == psutil.CONN_LISTEN or c.raddr:
-                            self.addresses.add((c.raddr or c.laddr).ip)
-            time.sleep(0.5)
-
-    def survivors(self):
-        _, alive = psutil.wait_procs(self.processes, timeout=5)
-        return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
 
 
 @pytest.fixture
@@ -59,16 +20,14 @@ def start(corpus, encoder_folder, tmp_path):
     started = []
 
     def begin(environment=None, **changes):
-        options = ["--data", corpus, "--out", tmp_path / "out"]
+        options = ["train", "--data", corpus, "--out", tmp_path / "out"]
         options += samples.tiny_options(encoder_folder, **changes)
         started.append(Watched(options, tmp_path / "log", **environment or {}))
         return started[-1]
 
     yield begin
     for run in started:
-        run.command.kill()
-        for process in run.survivors():
-            process.kill()
+        run.end()
 
 
 def is_loopback(text):

@@ -1,7 +1,7 @@
 """Choosing the workers for a run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import ray
@@ -13,6 +13,8 @@ Node = Mapping[str, float]
 """A node's resources."""
 
 _MAX_NODES_A_TYPE = 1024
+_REPLICA_CPUS = 4
+"""A forward pass gains little from more threads, and each replica costs a copy of the model."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,25 @@ def possible_nodes() -> list[Node]:
         scalable += [dict(group.resources)] * min(count, _MAX_NODES_A_TYPE)
     # Running nodes are among the autoscaler's, so adding the two would count them twice.
     return max(nodes, scalable, key=lambda n: (_total(n, "GPU"), _total(n, "CPU")))
+
+
+def this_machine() -> Node:
+    import torch
+
+    return {"CPU": ray._private.utils.get_num_cpus(), "GPU": torch.cuda.device_count()}
+
+
+def choose_replicas(
+    nodes: Sequence[Node], device: Device, count: int | None = None, cpus: int | None = None
+) -> Workers:
+    """Copies of a model that score side by side. With no `count`, as many as there is room for."""
+    chosen = choose_workers(nodes, device, count or 1)
+    if count:
+        return chosen
+    if chosen.gpu:
+        return replace(chosen, count=_total(nodes, "GPU"))
+    cpus = min(cpus or _REPLICA_CPUS, chosen.cpus)
+    return Workers(count=sum(int(n.get("CPU", 0)) // cpus for n in nodes), gpu=False, cpus=cpus)
 
 
 def choose_workers(nodes: Sequence[Node], device: Device, count: int) -> Workers:

@@ -47,12 +47,12 @@ def private_environment(home: Path) -> dict[str, str]:
 
 
 @contextmanager
-def ray_session() -> Iterator[None]:
+def ray_session(*, private: bool = False) -> Iterator[None]:
     """Connect to `RAY_ADDRESS`, which `ray job submit` sets, or else to a Ray of our own.
 
     Ray reads its variables when it is imported, so import it only inside this block.
     """
-    address = os.environ.get("RAY_ADDRESS") or "local"
+    address = "local" if private else os.environ.get("RAY_ADDRESS") or "local"
     with ExitStack() as stack:
         if address == "local":
             if "ray" in sys.modules:

@@ -171,27 +171,35 @@ def _pair_cases(file: Traversable) -> Iterator[Case]:
         yield Case(known=[known], questioned=questioned, **record.model_dump(exclude={"pair"}))
 
 
-def _folder_cases(location: Location) -> Iterator[Case]:
+def case_folders(files: Iterable[PurePosixPath]) -> dict[PurePosixPath, list[PurePosixPath]]:
+    """The known and unknown texts among `files`, by folder."""
     folders = defaultdict(list)
-    for file in location.files():
-        folders[file.parent].append(file)
-    for folder, files in folders.items():
-        known = [file for file in files if _KNOWN.fullmatch(file.name)]
-        unknown = named(files, UNKNOWN)
-        if not (known or unknown):
-            continue
-        place = location.below(folder)
-        if not (known and unknown):
-            raise InputError(f"{place} lacks {UNKNOWN if known else 'known01.txt'}. Add it.")
-        yield Case(
-            id=PurePosixPath(str(place)).name,
-            place=str(place),
-            known=[read_side(location.path(file), "known") for file in known],
-            questioned=read_side(location.path(unknown[0]), "questioned"),
-        )
+    for file in files:
+        if _KNOWN.fullmatch(file.name) or named([file], UNKNOWN):
+            folders[file.parent].append(file)
+    return dict(folders)
 
 
-def read_side(file: Traversable, side: str) -> str:
+def read_case(location: Location, files: list[PurePosixPath]) -> Case:
+    """`files` are those of one of the `case_folders` of `location`."""
+    unknown = named(files, UNKNOWN)
+    known = [file for file in files if file not in unknown]
+    place = location.below(files[0].parent)
+    if not (known and unknown):
+        raise InputError(f"{place} lacks {UNKNOWN if known else 'known01.txt'}. Add it.")
+    return Case(
+        id=PurePosixPath(str(place)).name,
+        place=str(place),
+        known=[_read_side(location.path(file), "known") for file in known],
+        questioned=_read_side(location.path(unknown[0]), "questioned"),
+    )
+
+
+def _folder_cases(location: Location) -> Iterator[Case]:
+    return (read_case(location, files) for files in case_folders(location.files()).values())
+
+
+def _read_side(file: Traversable, side: str) -> str:
     if not (text := read_text(file)).strip():
         raise InputError(f"The {side} text {file} is empty. Fill it.")
     return text

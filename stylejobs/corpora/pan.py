@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from stylejobs.corpora.text import lines, read_paragraphs, read_text
+from stylejobs.corpora.text import lines, read_text
 from stylejobs.errors import InputError, explain
 
 Kind = Literal["problem", "truth", "solution"]
@@ -51,7 +51,9 @@ def read_changes(file: Traversable) -> list[int]:
 
 def read_problem(file: Traversable) -> list[str]:
     """The paragraphs of a problem: one a line."""
-    return read_paragraphs(file, lines)
+    if found := lines(read_text(file)):
+        return found
+    raise InputError(f"{file} holds no text. Fill it or remove it.")
 
 
 def read_labelled(problem: Traversable, truth: Traversable) -> tuple[list[str], list[int]]:

@@ -13,13 +13,16 @@ from stylejobs.errors import InputError
 def read_records(file: Traversable) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each object with the number of its line. Empty lines are skipped."""
     for number, line in enumerate(stream_lines(file), 1):
-        if not line.strip():
-            continue
-        try:
-            record = from_json(line)
-        except ValueError as error:
-            cause = str(error).replace("line 1 column", "column")
-            raise InputError(f"{file}, line {number} is not one JSON object: {cause}.") from None
-        if not isinstance(record, dict):
-            raise InputError(f"{file}, line {number} is not one JSON object. Fix that line.")
-        yield number, record
+        if line.strip():
+            yield number, parse_record(line, f"{file}, line {number}")
+
+
+def parse_record(line: str, place: str) -> dict[str, Any]:
+    try:
+        record = from_json(line.encode(errors="surrogateescape"))
+    except ValueError as error:
+        cause = str(error).replace("line 1 column", "column")
+        raise InputError(f"{place} is not one JSON object: {cause}.") from None
+    if not isinstance(record, dict):
+        raise InputError(f"{place} is not one JSON object. Fix that line.")
+    return record

@@ -1,21 +1,20 @@
 """Reading a text file, and finding its paragraphs."""
 
 import io
-import re
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.resources.abc import Traversable
 from math import inf
 
 from charset_normalizer import from_bytes
 
+from stylejobs.documents.plain import line_end, read_plain
 from stylejobs.errors import InputError
 
 MAX_TEXT_MB = 64
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_MAX_WRAPPED_LINE = 100
 _READ_ERRORS = (OSError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
 
 
@@ -24,7 +23,11 @@ class _TooLargeError(InputError):
 
 
 def read_text(file: Traversable, max_mb: int = MAX_TEXT_MB) -> str:
-    """Decode a file, on disk or in a zip, saved as UTF-8, UTF-16 or Windows-1252."""
+    return decode(read_bytes(file, max_mb), str(file))
+
+
+def read_bytes(file: Traversable, max_mb: int = MAX_TEXT_MB) -> bytes:
+    """A file on disk or in a zip."""
     try:
         with file.open("rb") as stream:
             raw = stream.read(max_mb * 2**20 + 1)
@@ -32,11 +35,16 @@ def read_text(file: Traversable, max_mb: int = MAX_TEXT_MB) -> str:
         raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', 0) or error}.") from None
     if len(raw) > max_mb * 2**20:
         raise _TooLargeError(f"{file} is over the limit of {max_mb} MB. Split it up.")
+    return raw
+
+
+def decode(raw: bytes, name: str) -> str:
+    """From UTF-8, UTF-16 or Windows-1252."""
     matches = from_bytes(raw, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
     # By its own ranking, the library reads some valid UTF-8 with a stray € as Windows-1252.
     match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match)):
-        raise InputError(f"{file} is not plain text. Save it as UTF-8 text.")
+        raise InputError(f"{name} is not plain text. Save it as UTF-8 text.")
     return text
 
 
@@ -56,22 +64,12 @@ def stream_lines(file: Traversable) -> Iterator[str]:
 
 
 def lines(text: str) -> list[str]:
-    """The lines that hold text.
-
-    Only a line feed ends one: PAN's paragraphs may hold a bare carriage return, and `splitlines`
-    would shift their labels. A file with no line feed at all has old Macintosh line ends.
-    """
-    pieces = text.split("\n" if "\n" in text else "\r")
-    return [line for piece in pieces if (line := piece.strip())]
+    """The lines that hold text."""
+    return [line for piece in text.split(line_end(text)) if (line := piece.strip())]
 
 
 def paragraphs(text: str) -> list[str]:
-    """Blocks between blank lines where the text is hard-wrapped; otherwise one a line."""
-    all_lines = lines(text)
-    blocks = re.split(r"\n\s*\n|\r\s*\r", text.strip())
-    if len(blocks) > 1 and max(map(len, all_lines)) <= _MAX_WRAPPED_LINE:
-        return [" ".join(lines(block)) for block in blocks]
-    return all_lines
+    return [paragraph.text for paragraph in read_plain(text).paragraphs]
 
 
 def canonical(text: str) -> str:
@@ -82,9 +80,3 @@ def canonical(text: str) -> str:
 def clean(text: str) -> str:
     """One paragraph a line, whatever the line ends, wrapping and Unicode form."""
     return "\n".join(paragraphs(canonical(text)))
-
-
-def read_paragraphs(file: Traversable, split: Callable[[str], list[str]] = paragraphs) -> list[str]:
-    if found := split(read_text(file)):
-        return found
-    raise InputError(f"{file} holds no text. Fill it or remove it.")

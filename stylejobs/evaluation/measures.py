@@ -26,6 +26,10 @@ class Measures:
     """Brümmer and du Preez (2006), at even prior odds. Lower is better; silence gives 1."""
     unanswered: float
     """A share of the cases."""
+    false_same: float
+    """The share of different-author cases that were answered as same."""
+    false_different: float
+    """The share of same-author cases that were answered as different."""
 
 
 def measure(same_author: np.ndarray, answers: np.ndarray) -> Measures:
@@ -49,6 +53,8 @@ def measure(same_author: np.ndarray, answers: np.ndarray) -> Measures:
         overall=float(np.mean(list(five.values()))),
         cllr=float(np.mean(costs)),
         unanswered=float(silent / count),
+        false_same=float(fp / len(different)),
+        false_different=float(fn / len(same)),
     )
 
 

@@ -86,6 +86,7 @@ def data_table(counts: Sequence[Count] | Sequence[TextCount]) -> str:
 def score_table(manifest: Manifest) -> str:
     if isinstance(manifest, VerifierManifest):
         header = ["AUC", "c@1", "F0.5u", "F1", "Brier", "overall", "Cllr", "unanswered"]
+        header += ["false same", "false different"]
         rows = [
             (corpus, point, *astuple(measures))
             for corpus, scores in manifest.validation.items()

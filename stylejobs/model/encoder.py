@@ -31,6 +31,8 @@ class Encoder(nn.Module):
         self.packed = can_pack(transformer.config)
         if self.packed:
             transformer.set_attn_implementation(PACKED_ATTENTION)
+        self.shared_pass: Callable[[list[TokenSequence]], Tensor] | None = None
+        """Takes the place of `token_states`, where a service merges several requests' passes."""
 
     def forward(self, bundles: Sequence[Sequence[list[int]]]) -> Tensor:
         """Embed the texts of all bundles, in order: (texts, width), float32.
@@ -48,9 +50,9 @@ class Encoder(nn.Module):
         device = self.transformer.device
         sums = torch.zeros(count, self.width, device=device)
         sizes = torch.zeros(count, device=device)
-        for batch in self._passes(sequences):
+        for batch in self.passes(sequences):
             owners = torch.tensor(list(chain.from_iterable(s.owners for s in batch)), device=device)
-            sums.index_add_(0, owners, self._token_states([s.ids for s in batch]).float())
+            sums.index_add_(0, owners, (self.shared_pass or self.token_states)(batch).float())
             sizes.index_add_(0, owners, torch.ones(len(owners), device=device))
         return sums / sizes.clamp(min=1)[:, None]
 
@@ -68,9 +70,13 @@ class Encoder(nn.Module):
         progress(1.0)
         return embeddings
 
-    def _passes(self, sequences: list[TokenSequence]) -> Iterator[list[TokenSequence]]:
+    @property
+    def pass_tokens(self) -> int:
+        return _PASS_TOKENS_CPU if self.transformer.device.type == "cpu" else _PASS_TOKENS_GPU
+
+    def passes(self, sequences: list[TokenSequence]) -> Iterator[list[TokenSequence]]:
         """Group sequences of like length, to bound each forward pass's size and padding."""
-        budget = _PASS_TOKENS_CPU if self.transformer.device.type == "cpu" else _PASS_TOKENS_GPU
+        budget = self.pass_tokens
         batch: list[TokenSequence] = []
         tokens = 0
         for sequence in sorted(sequences, key=lambda s: -len(s.ids)):
@@ -84,9 +90,9 @@ class Encoder(nn.Module):
         if batch:
             yield batch
 
-    def _token_states(self, sequences: list[list[int]]) -> Tensor:
+    def token_states(self, batch: list[TokenSequence]) -> Tensor:
         """The last layer's state of every real token, end to end: (tokens, width)."""
-        device = self.transformer.device
+        device, sequences = self.transformer.device, [sequence.ids for sequence in batch]
         lengths = list(map(len, sequences))
         if self.packed:
             positions = torch.cat([torch.arange(length) for length in lengths])

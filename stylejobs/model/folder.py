@@ -1,5 +1,7 @@
 """Writing and opening a model folder. Nothing in it is a pickle."""
 
+import hashlib
+import json
 import re
 from pathlib import Path
 
@@ -36,13 +38,27 @@ def save_model(encoder: Encoder, head: Head, manifest: Manifest, folder: Path) -
         safetensors.torch.save_file(head.state_dict(), folder / _HEADS["change"])
     else:
         safetensors.numpy.save_file(head.arrays(), folder / _HEADS["verify"])
+    for name, content in _sentence_transformers_files(encoder).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
     (folder / "README.md").write_text(model_card(manifest), encoding="utf-8")
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
 
-def open_model(model: str | Path) -> tuple[Encoder, Head, Manifest]:
-    """Open a folder, or download a Hugging Face Hub id."""
-    folder = _folder_of(model)
+def _sentence_transformers_files(encoder: Encoder) -> dict[str, object]:
+    """In the names that its old and new releases both read."""
+    modules = [
+        {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}
+        for n, (path, kind) in enumerate([("", "Transformer"), ("1_Pooling", "Pooling")])
+    ]
+    return {
+        "modules.json": modules,
+        "sentence_bert_config.json": {"max_seq_length": encoder.layout.max_tokens},
+        "1_Pooling/config.json": {"word_embedding_dimension": encoder.width},
+    }
+
+
+def open_model(folder: Path) -> tuple[Encoder, Head, Manifest]:
     heads = [name for name in _HEADS.values() if (folder / name).is_file()]
     _require(folder, MANIFEST, *(heads or [" or ".join(_HEADS.values())]), *_REQUIRED[1:])
     manifest = read_manifest(folder)
@@ -62,6 +78,21 @@ def open_model(model: str | Path) -> tuple[Encoder, Head, Manifest]:
         raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 
 
+def scoring_files(folder: Path) -> list[Path]:
+    """Those that decide a score, in order of name."""
+    names = sorted([*_REQUIRED, *_HEADS.values()])
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def model_digest(folder: Path) -> str:
+    """The SHA-256 of what `sha256sum` prints for the files that decide a score."""
+    listing = ""
+    for file in scoring_files(folder):
+        with file.open("rb") as stream:
+            listing += f"{hashlib.file_digest(stream, 'sha256').hexdigest()}  {file.name}\n"
+    return hashlib.sha256(listing.encode()).hexdigest()
+
+
 def _require(folder: Path, *names: str) -> None:
     if missing := [name for name in names if not (folder / name).is_file()]:
         raise InputError(
@@ -70,7 +101,8 @@ def _require(folder: Path, *names: str) -> None:
         )
 
 
-def _folder_of(model: str | Path) -> Path:
+def folder_of(model: str | Path) -> Path:
+    """A folder as it is, or a Hugging Face Hub id downloaded."""
     folder = Path(model).expanduser()
     if folder.is_dir():
         return folder

@@ -44,6 +44,8 @@ class _Common(_Versioned):
     pooling: Literal["mean"] = "mean"
     context: Literal["together", "apart"]
     max_tokens: int
+    scripts: list[str] = ["Latin"]
+    """The writing systems of the training texts. Text in any other is not judged."""
     training: Training
     calibrated_on: list[Count] | list[TextCount] = []
     """The data of `stylejobs calibrate`, if that made this model."""

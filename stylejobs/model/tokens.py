@@ -46,6 +46,9 @@ class TokenLayout:
         clean = [canonical(text) for text in texts]
         return [e.ids for e in self.tokenizer.encode_batch_fast(clean, add_special_tokens=False)]
 
+    def decode(self, texts: Sequence[list[int]]) -> list[str]:
+        return self.tokenizer.decode_batch(texts)
+
     def windows(self, texts: Sequence[list[int]], limit: int | None) -> Iterator[range]:
         """Overlapping runs of texts that take at most `limit` tokens when read together."""
         sizes = [len(text) + len(self.suffix) for text in texts]

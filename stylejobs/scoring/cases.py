@@ -9,7 +9,6 @@ from tqdm import tqdm
 from stylejobs.corpora.cases import ANSWERS, Case, read_cases
 from stylejobs.corpora.location import Location
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.fusion import Verdict
 from stylejobs.scoring.files import write_result
 from stylejobs.scoring.model import CASES_A_BATCH, Model
 
@@ -30,15 +29,6 @@ def answer_cases(model: Model, source: Path, target: Path, point: OperatingPoint
                 print(json.dumps({"id": case.id, "value": verdict.pan_value}), file=stream)
     partial.replace(target / ANSWERS)
     return count
-
-
-def summary(verdict: Verdict) -> str:
-    heading = {"same": "Same author", "different": "Different authors", "no answer": "No answer"}
-    return (
-        f"{heading[verdict.decision]}. {verdict.reason}\n"
-        f"Probability of one author, from even odds: {verdict.probability:.3f} "
-        f"(log likelihood ratio {verdict.log_likelihood_ratio:+.2f})"
-    )
 
 
 def _batches(cases: Iterator[Case]) -> Iterator[list[Case]]:

@@ -1,7 +1,6 @@
-"""Detection on files: PAN's folders of problems, and plain text documents."""
+"""Detection on PAN's folders of problems."""
 
 import json
-import textwrap
 from pathlib import Path
 
 from tqdm import tqdm
@@ -10,7 +9,7 @@ from stylejobs.corpora import pan
 from stylejobs.corpora.location import Location
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.scoring.model import Detection, Model
+from stylejobs.scoring.model import Model
 
 _PROBLEMS_A_BATCH = 64
 
@@ -35,27 +34,9 @@ def solve_problems(model: Model, source: Path, target: Path, point: OperatingPoi
     return len(problems)
 
 
-def summary(name: str, paragraphs: list[str], detection: Detection) -> str:
-    """A line for each boundary, with the opening of the paragraph that follows it."""
-    changes, boundaries = sum(detection.changes), len(detection.changes)
-    if not boundaries:
-        return f"{_printable(name)}: one paragraph, so there is no boundary to judge"
-    lines = [f"{_printable(name)}: {changes} of {boundaries} boundaries flagged"]
-    rows = zip(detection.changes, detection.probabilities, paragraphs[1:], strict=True)
-    for number, (change, probability, paragraph) in enumerate(rows, 1):
-        opening = _printable(textwrap.shorten(paragraph[:200], 56, placeholder="..."))
-        flag = "CHANGE" if change else ""
-        lines.append(f"{number:>4} | {number + 1:<4} {probability:.2f}  {flag:6}  {opening}")
-    return "\n".join(lines)
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def write_result(file: Path, text: str) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")
     except OSError as error:
-        raise InputError(f"Cannot write {file}: {error.strerror}. Check -o.") from None
+        raise InputError(f"Cannot write {file}: {error.strerror}. Check the path.") from None

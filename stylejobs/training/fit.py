@@ -3,6 +3,7 @@
 Every rank makes the same call, with its own shards. The last checkpoint is the model folder.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -12,6 +13,7 @@ import numpy as np
 from accelerate import Accelerator
 from accelerate.utils import broadcast, gather_object
 
+from stylejobs.documents.scripts import common_scripts, count_letters
 from stylejobs.evaluation.metrics import score
 from stylejobs.model.calibration import Calibration, calibrate
 from stylejobs.model.folder import save_model
@@ -25,6 +27,9 @@ from stylejobs.training.loop import Reporter, fine_tune
 from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
 from stylejobs.training.verifier import fit_verifier, score_piles
+
+_SCRIPT_SAMPLE_ROWS = 1000
+_SCRIPT_SAMPLE_TEXTS = 8
 
 
 def train_detector(
@@ -55,6 +60,7 @@ def train_detector(
     manifest = DetectorManifest(
         context=settings.context,
         max_tokens=settings.max_tokens,
+        scripts=_scripts(network, train),
         classifier_product=settings.classifier_product,
         calibration=calibration,
         validation=scores,
@@ -93,6 +99,7 @@ def train_verifier(
     manifest = VerifierManifest(
         context=settings.context,
         max_tokens=settings.max_tokens,
+        scripts=_scripts(network, train),
         fusion=fusion,
         validation=score_piles(reported, reference, fusion, embed_reported, settings.seed),
         training=training,
@@ -120,6 +127,14 @@ def _fine_tuned(
         workers=accelerator.num_processes,
         checkpoint=fine_tune(accelerator, network, train, held_out, reporter),
     )
+
+
+def _scripts(network: Network, train: Shard) -> list[str]:
+    """Those of a sample of every rank's training texts."""
+    rows = np.random.default_rng(0).permutation(len(train))[:_SCRIPT_SAMPLE_ROWS]
+    texts = [text for row in rows for text in train[row].texts[:_SCRIPT_SAMPLE_TEXTS]]
+    letters = count_letters(" ".join(network.encoder.layout.decode(texts)))
+    return common_scripts(sum(gather_object([letters]), Counter()))
 
 
 def _fit_classifier(

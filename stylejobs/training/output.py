@@ -15,9 +15,7 @@ _RAY_COPY = "working_dir_files"
 class Output:
     def __init__(self, folder: Path, *, overwrite: bool) -> None:
         """Check, before any work, that a model can be written to `folder`."""
-        if str(folder).partition("/")[0].endswith(":"):
-            raise InputError(f"--out {folder} is a URI. Give a folder that all nodes share.")
-        self.folder = _lasting(folder.expanduser())
+        self.folder = lasting(folder, "--out")
         self.model = self.folder / "model"
         self._overwrite = overwrite
         self._check_vacant()
@@ -38,7 +36,7 @@ class Output:
             self._check_vacant()
         except InputError as error:
             raise InputError(f"{error} The new model is in {finished}.") from None
-        for file in finished.iterdir():
+        for file in filter(Path.is_file, finished.rglob("*")):
             with file.open("rb+") as stream:
                 os.fsync(stream.fileno())
         aside = Path(tempfile.mkdtemp(prefix="replaced-", dir=finished.parent))
@@ -56,9 +54,11 @@ class Output:
             raise InputError(f"{self.model} exists. Choose another --out, or add --overwrite.")
 
 
-def _lasting(folder: Path) -> Path:
+def lasting(path: Path, option: str) -> Path:
     """Under `ray job submit --working-dir`, a job runs in a copy that Ray deletes afterwards."""
-    absolute = folder.resolve()
+    if str(path).partition("/")[0].endswith(":"):
+        raise InputError(f"{option} {path} is a URI. Give a folder that all nodes share.")
+    absolute = path.expanduser().resolve()
     if _RAY_COPY not in absolute.parts:
         return absolute
     below_copy = absolute.parts[absolute.parts.index(_RAY_COPY) + 2 :]

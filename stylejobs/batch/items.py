@@ -1,0 +1,126 @@
+"""The things to score, in an order that stays the same, so that a killed job can continue."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from stylejobs.corpora import cases
+from stylejobs.corpora.location import Location
+from stylejobs.corpora.records import parse_record
+from stylejobs.corpora.sources import Task
+from stylejobs.corpora.text import stream_lines
+from stylejobs.documents.files import SUFFIXES, suffix
+from stylejobs.errors import InputError
+
+_TABLES = (".jsonl", ".ndjson", ".parquet")
+FIELDS = ("id", "text", "paragraphs", "known", "questioned", "pair")
+_ROWS_A_READ = 64
+_READ_BUFFER_BYTES = 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    source: str
+    """Its file, and its line or row."""
+    content: dict[str, Any] | PurePosixPath | list[PurePosixPath] | InputError
+    """A record, a document's file, the files of a case's folder, or why it could not be read."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    location: Location
+    files: list[str]
+    """Documents and tables."""
+    case_folders: dict[PurePosixPath, list[PurePosixPath]]
+    ignored: int
+    """The number of files of other kinds."""
+
+    @classmethod
+    def find(cls, source: Path, task: Task, output: Path) -> "Collection":
+        location = Location.of(source)
+        found = location.files()
+        if location.path().is_file():
+            location = Location(location.root, location.inner.parent)
+            found = [PurePosixPath(source.resolve().name)]
+        endings = _TABLES + (SUFFIXES if task == "change" else ())
+        folders = cases.case_folders(found) if task == "verify" else {}
+        files = [
+            str(file)
+            for file in found
+            if suffix(file.name) in endings
+            and file.name.lower() not in (*cases.TRUTHS, cases.ANSWERS)
+            and not file.name.startswith("~$")  # Word keeps one beside each open document.
+            and location.path(file) != output
+        ]
+        if not (files or folders):
+            other = ".txt, .md, .docx or .pdf files" if task == "change" else "case folders"
+            raise InputError(f"{source} is no .jsonl or .parquet, and has no {other}. Check -i.")
+        ignored = len(found) - len(files) - sum(map(len, folders.values()))
+        return cls(location, files, folders, ignored)
+
+    def stamp(self) -> str:
+        """Changes when a file is added, removed or saved again."""
+        digest, root = hashlib.sha256(), self.location.root
+        for name in [*self.files, *(str(f) for own in self.case_folders.values() for f in own)]:
+            path = self.location.path(name)
+            try:
+                status = (path if isinstance(path, Path) else root).stat()
+                digest.update(ascii((name, status.st_size, status.st_mtime_ns)).encode())
+            except OSError:
+                continue  # Its row will give the reason.
+        return digest.hexdigest()
+
+    def __iter__(self) -> Iterator[Item]:
+        for folder, files in self.case_folders.items():
+            yield Item(str(folder) if folder.name else self.location.inner.name, files)
+        for name in self.files:
+            try:
+                if suffix(name) not in _TABLES:
+                    yield Item(name, PurePosixPath(name))
+                else:
+                    yield from self._rows(name) if suffix(name) == ".parquet" else self._lines(name)
+            except InputError as error:
+                yield Item(name, error)
+
+    def _lines(self, name: str) -> Iterator[Item]:
+        for number, line in enumerate(stream_lines(self.location.path(name)), 1):
+            if line.strip():
+                source = f"{name}, line {number}"
+                try:
+                    yield Item(source, _wanted(parse_record(line, source)))
+                except InputError as error:
+                    yield Item(source, error)
+
+    def _rows(self, name: str) -> Iterator[Item]:
+        try:
+            with self.location.path(name).open("rb") as stream:
+                table = pq.ParquetFile(stream, buffer_size=_READ_BUFFER_BYTES, pre_buffer=False)
+                columns = [c for c in table.schema_arrow.names if c.strip().lower() in FIELDS]
+                batches = table.iter_batches(_ROWS_A_READ, columns=columns or None)
+                for number, row in enumerate((r for b in batches for r in b.to_pylist()), 1):
+                    yield Item(f"{name}, row {number}", _wanted(row))
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise InputError(f"Cannot read the rest of {name} as Parquet: {error}") from None
+
+
+def _wanted(record: dict[str, Any]) -> dict[str, Any]:
+    fields = {key.strip().lower(): value for key, value in record.items()}
+    return {name: fields[name] for name in FIELDS if fields.get(name) is not None}
+
+
+def chunks(items: Iterator[Item], most: int, characters: int) -> Iterator[list[Item]]:
+    chunk: list[Item] = []
+    size = 0
+    for item in items:
+        chunk.append(item)
+        size += len(str(item.content))
+        if len(chunk) == most or size >= characters:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

@@ -1,0 +1,77 @@
+"""From items to rows of results. A bad item gets a row with its error."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic_core import to_json
+
+from stylejobs.batch.items import Item
+from stylejobs.corpora import cases
+from stylejobs.corpora.location import Location
+from stylejobs.documents.document import Document
+from stylejobs.documents.files import read_document
+from stylejobs.errors import InputError
+from stylejobs.model.calibration import OperatingPoint
+from stylejobs.model.fusion import Verdict
+from stylejobs.scoring.detection import Detection
+from stylejobs.scoring.inputs import as_document, as_texts
+from stylejobs.scoring.model import AnyCase, Model
+
+
+def score_items(
+    model: Model, items: Sequence[Item], location: Location, point: OperatingPoint
+) -> list[bytes]:
+    """A line of JSON for each item, in order."""
+    detecting = model.manifest.task == "change"
+    blank = dict.fromkeys(field.name for field in fields(Detection if detecting else Verdict))
+    rows: list[dict[str, Any]] = []
+    good: list[Any] = []
+    for item in items:
+        given = item.content.get("id", item.source) if isinstance(item.content, dict) else None
+        name = item.source if given is None else str(given)
+        rows.append({"id": _unicode(name), "source": _unicode(item.source), "error": None} | blank)
+        try:
+            if isinstance(item.content, InputError):
+                raise item.content
+            good.append((_document if detecting else _case)(item.content, location))
+        except InputError as error:
+            rows[-1]["error"] = _unicode(str(error))
+    results = model.detect_many(good, point) if detecting else model.verify_many(good, point)
+    for row, result in zip([row for row in rows if not row["error"]], results, strict=True):
+        row.update(vars(result))
+    return [to_json(row) + b"\n" for row in rows]
+
+
+def _document(content: Any, location: Location) -> Document:
+    if isinstance(content, PurePosixPath):
+        return read_document(location.path(content))
+    if ("text" in content) == ("paragraphs" in content):
+        raise InputError("The record needs either 'text' or 'paragraphs', and not both.")
+    if not isinstance(content.get("text", ""), str) or not isinstance(
+        content.get("paragraphs", []), list
+    ):
+        raise InputError("'text' must be a string, and 'paragraphs' a list of them.")
+    return as_document(content.get("text", content.get("paragraphs")))
+
+
+def _case(content: Any, location: Location) -> AnyCase:
+    if isinstance(content, list):
+        case = cases.read_case(location, content)
+        return case.known, case.questioned
+    match content:
+        case {"known": known, "questioned": questioned}:
+            pass
+        case {"pair": [str() as first, str() as second]}:
+            known, questioned = cases.untag(first), cases.untag(second)
+        case _:
+            raise InputError("The record needs 'known' and 'questioned', or a 'pair' of two texts.")
+    as_texts(known, "The known text")
+    as_texts([questioned], "The questioned text")
+    return known, questioned
+
+
+def _unicode(text: str) -> str:
+    """A file's name may hold bytes that are no UTF-8."""
+    return text.encode(errors="backslashreplace").decode()

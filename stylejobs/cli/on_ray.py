@@ -1,0 +1,95 @@
+"""The commands that run on Ray: train, score and serve."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from stylejobs.cli.common import PATH, Command, device_option, model_option, overwrite_option
+
+
+@click.command(cls=Command)
+@click.option(
+    "--task", type=click.Choice(["change", "verify"]), default="change", show_default=True
+)
+@click.option("--data", type=PATH, multiple=True, help="A corpus; repeat to pool several.")
+@click.option("--recipe", help="default, quick, liu2024 or huang2023. The demo takes quick.")
+@click.option("--config", type=PATH, help="A YAML or JSON file of settings.")
+@click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="One setting.")
+@click.option("--workers", type=click.IntRange(min=1), default=1, show_default=True)
+@device_option
+@click.option("--out", type=PATH, default="output", show_default=True, help="Gets OUT/model.")
+@overwrite_option
+def train(
+    task: Any,
+    data: tuple[Path, ...],
+    recipe: str | None,
+    config: Path | None,
+    assignments: tuple[str, ...],
+    workers: int,
+    device: Any,
+    out: Path,
+    overwrite: bool,
+) -> None:
+    """Train a model on Ray. With no --data, train on a small demo corpus."""
+    from stylejobs.cluster.job import run_training
+    from stylejobs.model.card import score_table
+    from stylejobs.model.manifest import read_manifest
+    from stylejobs.training.output import Output
+    from stylejobs.training.recipes import resolve
+
+    recipe = recipe or ("default" if data else "quick")
+    settings = resolve(recipe, config, assignments, task)
+    output = Output(out, overwrite=overwrite)
+    run_training(data, recipe, settings, output, workers=workers, device=device)
+    click.echo(f"Scores on the validation part:\n{score_table(read_manifest(output.model))}")
+    if not data:
+        click.echo("Presidents differ in era and topic too: this score is not of style alone.")
+    click.echo(f"Model: {output.model}")
+
+
+@click.command(cls=Command)
+@model_option
+@click.option(
+    "-i", "--input", "source", type=PATH, required=True, help="A folder, .jsonl or .parquet."
+)
+@click.option(
+    "-o", "--output", "target", type=PATH, required=True, help="A .parquet, .jsonl or folder."
+)
+@click.option(
+    "--operating-point",
+    "point",
+    type=click.Choice(["cautious", "benchmark"]),
+    default="cautious",
+    show_default=True,
+)
+@click.option("--workers", type=click.IntRange(min=1), help="[default: as many as fit]")
+@device_option
+@click.option("--overwrite", is_flag=True, help="Replace the output of another job.")
+def score(model: str, source: Path, target: Path, point: Any, **options: Any) -> None:
+    """Score a collection on Ray. The same command continues a job that was stopped.
+
+    Exits with 1 if any row has an error.
+    """
+    from stylejobs.cluster.score_job import run_scoring
+
+    results = run_scoring(model, source, target, point, **options)
+    click.echo(
+        f"{results.file} has {results.rows:,} rows, {results.errors:,} with an error.", err=True
+    )
+    sys.exit(1 if results.errors else 0)
+
+
+@click.command(cls=Command)
+@click.option(
+    "--model", "models", multiple=True, required=True, help="A change model, a verifier, or both."
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any other needs a token.")
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@device_option
+def serve(models: tuple[str, ...], host: str, port: int, device: Any) -> None:
+    """Serve models over HTTP, with a page for dropping in a document."""
+    from stylejobs.cluster.local_service import run_service
+
+    run_service(models, host, port, device)

@@ -1,0 +1,58 @@
+"""`stylejobs serve`: the service on a Ray of its own, until it is told to stop."""
+
+import logging
+import signal
+import socket
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from stylejobs.cluster.private import ray_session
+from stylejobs.errors import InputError
+from stylejobs.model.folder import folder_of, open_model
+from stylejobs.service.access import token_digest
+
+if TYPE_CHECKING:
+    from stylejobs.cluster.hardware import Device
+
+log = logging.getLogger(__name__)
+
+
+def run_service(models: Sequence[str], host: str, port: int, device: "Device") -> None:
+    """The cheap checks come first: a replica that fails to start is tried again many times."""
+    token_digest(host)
+    _check_port(host, port)
+    folders = [folder_of(model).absolute() for model in models]
+    if len({open_model(folder)[2].task for folder in folders}) < len(folders):
+        raise InputError("Two of the models do the same task. Give at most one for each.")
+
+    with ray_session(private=True):
+        from ray import serve
+
+        from stylejobs.cluster.service import Options, build
+
+        logging.getLogger("ray.serve").disabled = True
+        application = build(Options(models=list(map(str, folders)), device=device))
+        quiet = {"enable_access_log": False}
+        serve.start(http_options={"host": host, "port": port}, logging_config=quiet)
+        serve.run(application, name="stylejobs")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        log.info(
+            "Serving at http://%s:%d. Ctrl-C stops it.", f"[{host}]" if ":" in host else host, port
+        )
+        try:
+            while True:
+                time.sleep(3600)
+        except KeyboardInterrupt:
+            log.info("Finishing the requests under way. Ctrl-C again drops them.")
+            serve.shutdown()
+
+
+def _check_port(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Change --host or --port."
+        ) from None

@@ -1,0 +1,65 @@
+"""The batch job, from a user's options to a file of results."""
+
+import logging
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from stylejobs.batch.items import Collection
+from stylejobs.batch.results import Results
+from stylejobs.cluster.private import ray_session
+from stylejobs.model.calibration import OperatingPoint
+from stylejobs.model.folder import folder_of, model_digest, open_model
+from stylejobs.model.fusion import Verdict
+from stylejobs.scoring.detection import Detection
+
+if TYPE_CHECKING:
+    from stylejobs.cluster.hardware import Device
+
+log = logging.getLogger(__name__)
+
+
+def run_scoring(
+    model: str,
+    source: Path,
+    target: Path,
+    point: OperatingPoint,
+    *,
+    workers: int | None,
+    device: "Device",
+    overwrite: bool,
+) -> Results:
+    results, folder = Results(target), folder_of(model).resolve()
+    task = open_model(folder)[2].task
+    collection = Collection.find(source, task, results.file)
+    if collection.ignored:
+        log.info("Leaving out %d files that are neither documents nor records.", collection.ignored)
+    job = {
+        "model": model_digest(folder),
+        "input": collection.stamp(),
+        "operating point": point,
+        "release": version("stylejobs"),
+    }
+    with results.open(job, overwrite=overwrite):
+        if results.finished:
+            log.info("This job had already finished.")
+            return results
+        if results.rows:
+            log.info("Continuing after %d rows.", results.rows)
+        # Each worker fetches a Hub id for itself.
+        name = str(folder) if Path(model).expanduser().is_dir() else model
+        with ray_session():
+            from stylejobs.cluster.hardware import choose_replicas, possible_nodes
+            from stylejobs.cluster.score import scored_chunks
+
+            pool = choose_replicas(possible_nodes(), device, workers)
+            with tqdm(initial=results.rows, unit=" rows", mininterval=5) as bar:
+                for lines in scored_chunks(
+                    name, job["model"], collection, results.rows, point, pool
+                ):
+                    results.append(lines)
+                    bar.update(len(lines))
+        results.finish(Detection if task == "change" else Verdict)
+    return results

@@ -1,0 +1,1 @@
+"""Files as people write them: their paragraphs, and which of those are prose."""

@@ -1,0 +1,47 @@
+"""Results as a few lines of text."""
+
+import textwrap
+
+from stylejobs.documents.document import Document
+from stylejobs.model.fusion import Verdict
+from stylejobs.scoring.detection import SET_ASIDE, Detection
+
+DECISIONS = {"same": "Same author", "different": "Different authors", "no answer": "No answer"}
+_MAX_ROWS = 40
+
+
+def headline(detection: Detection) -> str:
+    changes, judged = sum(detection.changes), sum(b.judged for b in detection.boundaries)
+    if not judged:
+        return "no answer"
+    return f"{changes:,} of {judged:,} {'boundary' if judged == 1 else 'boundaries'} flagged"
+
+
+def detection_summary(name: str, document: Document, detection: Detection) -> str:
+    """A line for each boundary, with the opening of the paragraph that follows it.
+
+    A long document shows only its changes.
+    """
+    lines = [f"{printable(name)}: {headline(detection)}"]
+    rows = zip(detection.boundaries, document.paragraphs[1:], detection.paragraphs[1:], strict=True)
+    for number, (boundary, paragraph, span) in enumerate(rows, 1):
+        if boundary.change or len(detection.boundaries) <= _MAX_ROWS:
+            opening = printable(textwrap.shorten(paragraph.text[:200], 56, placeholder="..."))
+            aside = f"({SET_ASIDE[span.role]}) " if span.role in SET_ASIDE else ""
+            probability = f"{boundary.probability:.2f}" if boundary.judged else "   -"
+            flag = "CHANGE" if boundary.change else ""
+            lines.append(f"{number:>4} | {number + 1:<4} {probability}  {flag:6}  {aside}{opening}")
+    return "\n".join(lines + detection.notes)
+
+
+def verdict_summary(verdict: Verdict) -> str:
+    return (
+        f"{DECISIONS[verdict.decision]}. {verdict.reason}\n"
+        f"Probability of one author, from even odds: {verdict.probability:.3f} "
+        f"(log likelihood ratio {verdict.log_likelihood_ratio:+.2f})"
+    )
+
+
+def printable(text: str) -> str:
+    """Without terminal codes, or the undecodable bytes of a file's name."""
+    return "".join(character if character.isprintable() else " " for character in text)

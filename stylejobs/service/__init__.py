@@ -1,0 +1,1 @@
+"""The HTTP service, but for the Ray Serve deployments that run it."""
