@@ -38,9 +38,10 @@ def test_each_bad_record_gets_a_row_with_its_error(model, tmp_path):
     bad = ['{"text": ', "[1]", "{}", '{"text": 3}', '{"text": " "}', '{"paragraphs": ["a", null]}']
     (tmp_path / "a.jsonl").write_text("\n".join([*bad, "", good]))
     (tmp_path / "b.parquet").write_text("not Parquet")
-    *errors, row, broken = rows_of(model, tmp_path)
+    (tmp_path / "c.jsonl").write_text("\n")
+    *errors, row, broken, empty = rows_of(model, tmp_path)
     assert [e["id"] for e in errors] == [f"a.jsonl, line {n}" for n in range(1, 7)]
-    assert all(e["error"] and e["changes"] is None for e in [*errors, broken])
+    assert all(e["error"] and e["changes"] is None for e in [*errors, broken, empty])
     origin = {"id": "7", "source": "a.jsonl, line 8", "error": None}
     assert row == origin | asdict(model.detect(DOCUMENTS[0]))
 

@@ -82,8 +82,10 @@ class Collection:
             try:
                 if suffix(name) not in _TABLES:
                     yield Item(name, PurePosixPath(name))
-                else:
-                    yield from self._rows(name) if suffix(name) == ".parquet" else self._lines(name)
+                    continue
+                records = self._rows(name) if suffix(name) == ".parquet" else self._lines(name)
+                yield next(records, Item(name, InputError(f"{name} holds no record.")))
+                yield from records
             except InputError as error:
                 yield Item(name, error)
 

@@ -68,9 +68,11 @@ class _Layout:
             LIST_MARKER.match(line.text) and (in_list or ended)
         ):
             return False
-        if last.page == line.page and last.bottom - line.bottom > 1.2 * max(
-            self._pitch, line.height
-        ):
+        drop = last.bottom - line.bottom if last.page == line.page else 0
+        if drop < -line.height and line.left < last.right:  # Up the page, but to no new column.
+            return False
+        # A picture or a formula may stand in the middle of a sentence.
+        if drop > 1.2 * max(self._pitch, line.height) and (ended or not line.text[0].islower()):
             return False
         if not self.is_body(last):
             return last.page == line.page

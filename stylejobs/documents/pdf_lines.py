@@ -48,19 +48,23 @@ def read_lines(raw: bytes) -> list[Line]:
         raise InputError("It is damaged, has a password, or is no PDF. Save it again.") from None
     edges = [_edges(page) for page in pages]
     counts = Counter(place for own in edges for place in set(own.values()))
+    # Few, because each chapter may have its own header.
+    repeats = 1 if len(pages) < 6 else 2
     return [
         line
         for page, own in zip(pages, edges, strict=True)
         for line in page
         if line not in own
-        or not (counts[own[line]] > max(1, len(pages) / 3) or _PAGE_NUMBER.fullmatch(own[line][0]))
+        or not (counts[own[line]] > repeats or _PAGE_NUMBER.fullmatch(own[line][0]))
     ]
 
 
 def _lines(page: Any, number: int) -> Iterator[Line]:
     # One code for each index of `get_charbox`, which `get_text_range` does not promise.
     codes = (pypdfium2.raw.FPDFText_GetUnicode(page.raw, i) for i in range(page.count_chars()))
-    for match in _LINE.finditer("".join(chr(min(code, 0x10FFFF) or 0xFFFD) for code in codes)):
+    for match in _LINE.finditer(
+        "".join(chr(code if 0 < code <= 0x10FFFF else 0xFFFD) for code in codes)
+    ):
         text = match[0].rstrip()
         inked = [match.start() + i for i, character in enumerate(text) if not character.isspace()]
         sample = [*inked[:: len(inked) // 6 + 1], inked[-1]]

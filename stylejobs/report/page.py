@@ -16,7 +16,7 @@ from stylejobs.documents.files import parse_document
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Verdict
 from stylejobs.report.habits import differences
-from stylejobs.report.terminal import DECISIONS, headline, printable
+from stylejobs.report.terminal import DECISIONS, headline, printable, rounded
 from stylejobs.scoring.detection import SET_ASIDE, Detection, Segment
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+templates.filters["rounded"] = rounded
 
 
 @dataclass(frozen=True)

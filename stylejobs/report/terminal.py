@@ -28,7 +28,7 @@ def detection_summary(name: str, document: Document, detection: Detection) -> st
         if boundary.change or len(detection.boundaries) <= _MAX_ROWS:
             opening = printable(textwrap.shorten(paragraph.text[:200], 56, placeholder="..."))
             aside = f"({SET_ASIDE[span.role]}) " if span.role in SET_ASIDE else ""
-            probability = f"{boundary.probability:.2f}" if boundary.judged else "   -"
+            probability = rounded(boundary.probability) if boundary.judged else "   -"
             flag = "CHANGE" if boundary.change else ""
             lines.append(f"{number:>4} | {number + 1:<4} {probability}  {flag:6}  {aside}{opening}")
     return "\n".join(lines + detection.notes)
@@ -37,9 +37,15 @@ def detection_summary(name: str, document: Document, detection: Detection) -> st
 def verdict_summary(verdict: Verdict) -> str:
     return (
         f"{DECISIONS[verdict.decision]}. {verdict.reason}\n"
-        f"Probability of one author, from even odds: {verdict.probability:.3f} "
+        f"Probability of one author, from even odds: {rounded(verdict.probability, 3)} "
         f"(log likelihood ratio {verdict.log_likelihood_ratio:+.2f})"
     )
+
+
+def rounded(probability: float, places: int = 2) -> str:
+    """Never 0 or 1, which would read as certainty."""
+    least = 10**-places
+    return f"{min(max(probability, least), 1 - least):.{places}f}"
 
 
 def printable(text: str) -> str:

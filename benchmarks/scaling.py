@@ -1,0 +1,86 @@
+"""How time and memory grow with the input.
+
+python benchmarks/scaling.py batch MODEL pan24/hard/validation
+python benchmarks/scaling.py book MODEL pan14/novels
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+import click
+import psutil
+
+from stylejobs.corpora.pan import read_problem
+from stylejobs.corpora.text import paragraphs, read_text
+from stylejobs.tables import table
+
+FOLDER = click.Path(exists=True, path_type=Path)
+
+
+def measured(*arguments: object) -> tuple[float, int]:
+    """A command's seconds, and the peak memory of all its processes in MB."""
+    start, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", "stylejobs", *map(str, arguments)]
+    root = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while root.poll() is None:
+        with suppress(psutil.Error):
+            family = [root, *root.children(recursive=True)]
+            peak = max(peak, sum(process.memory_full_info().pss for process in family))
+        with suppress(psutil.TimeoutExpired):
+            root.wait(2)
+    if root.returncode:
+        raise click.ClickException(f"{' '.join(command)} exited with {root.returncode}.")
+    return time.perf_counter() - start, peak // 2**20
+
+
+@click.group(help=__doc__)
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("model")
+@click.argument("folder", type=FOLDER)
+@click.option("--documents", default=450, help="In the smaller job.")
+def batch(model: str, folder: Path, documents: int) -> None:
+    """`stylejobs score` from JSON Lines to Parquet, on PAN problems over and over."""
+    problems = [read_problem(file) for file in sorted(folder.glob("problem-*.txt"))]
+    rows = []
+    for count in (documents, 10 * documents):
+        with tempfile.TemporaryDirectory() as name:
+            source = Path(name) / "documents.jsonl"
+            with source.open("w") as stream:
+                for problem in islice(cycle(problems), count):
+                    print(json.dumps({"paragraphs": problem}), file=stream)
+            rows.append([count, *measured("score", "--model", model, "-i", source, "-o", name)])
+    print(table(["documents", "seconds", "peak MB"], rows))
+
+
+@main.command()
+@click.argument("model")
+@click.argument("folder", type=FOLDER)
+def book(model: str, folder: Path) -> None:
+    """`stylejobs detect --html` on the folder's texts, joined into one document."""
+    texts = dict.fromkeys(map(read_text, sorted(folder.glob("*/*.txt"))))
+    rows = []
+    for words in (200, 20_000, 200_000):
+        with tempfile.TemporaryDirectory() as name:
+            file, count = Path(name) / "book.txt", 0
+            with file.open("w", encoding="utf-8") as stream:
+                for paragraph in cycle(p for text in texts for p in paragraphs(text)):
+                    print(paragraph, file=stream)
+                    if (count := count + len(paragraph.split())) >= words:
+                        break
+            report = file.with_suffix(".html")
+            rows.append([count, *measured("detect", "--model", model, file, "--html", report)])
+    print(table(["words", "seconds", "peak MB"], rows))
+
+
+if __name__ == "__main__":
+    main()
