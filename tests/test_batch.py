@@ -46,6 +46,17 @@ def test_each_bad_record_gets_a_row_with_its_error(model, tmp_path):
     assert row == origin | asdict(model.detect(DOCUMENTS[0]))
 
 
+def test_a_damaged_line_harms_no_other(model, tmp_path):
+    text = "\n".join(f"“It’s a café,” {paragraph}" for paragraph in DOCUMENTS[0])
+    line = json.dumps({"text": text}, ensure_ascii=False) + "\n"
+    lines = [line.encode(), b'{"text": "\x81"}\n', line.encode("cp1252"), line.encode()[:12]]
+    (tmp_path / "blob").write_bytes(b"".join(lines))
+    (tmp_path / "answers.jsonl").symlink_to(tmp_path / "blob")
+    expected = pytest.approx(model.detect(text).probabilities, abs=1e-5)
+    rows = rows_of(model, tmp_path / "answers.jsonl")
+    assert [row["probabilities"] for row in rows] == [expected, None, expected, None]
+
+
 def test_cases_come_from_records_and_folders(verifier, tmp_path):
     a, b = (samples.essay(author, random.Random(0)) for author in (1, 2))
     records = [{"known": [a], "questioned": b}, {"pair": [a.replace("\n", "<nl>"), b]}]

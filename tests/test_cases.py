@@ -47,7 +47,7 @@ def test_a_bad_case_is_named_with_its_file_and_line(tmp_path, pairs, truth, mess
         labelled(tmp_path)
 
 
-def test_a_file_past_the_limit_for_whole_files_is_streamed(tmp_path, monkeypatch):
+def test_the_limit_on_size_is_for_each_line(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "MAX_TEXT_MB", 1)
     records = [{"id": n, "pair": ["é" * 200_000, "two"]} for n in range(4)]
     samples.write_lines(tmp_path / "pairs.jsonl", records)

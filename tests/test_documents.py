@@ -181,3 +181,69 @@ def test_files_that_cannot_be_read_are_named_with_the_cause(cli, model_folder, t
 def test_python_refuses_what_is_no_document(model, document):
     with pytest.raises(InputError, match="The document"):
         model.detect(document)
+
+
+def texts_of(content, name):
+    return [p.text for p in parse_document(content.encode(), name).paragraphs]
+
+
+@pytest.mark.parametrize("end", ["\r", "\u2029"])
+def test_rare_line_ends(end):
+    assert texts_of(end.join(PROSE) + "\n", "a.txt") == PROSE
+
+
+def test_double_spacing_and_an_unwrapped_passage_leave_wrapping_to_be_found():
+    wrapped = [textwrap.fill(p, 60) for p in PROSE]
+    assert paragraphs("\n\n".join(wrapped).replace("\n", "\n\n")) == PROSE
+    pasted = [PROSE[0] + " " + p for p in PROSE[:3]]
+    assert paragraphs("\n\n".join([*wrapped, "\n".join(pasted)])) == PROSE + pasted
+
+
+def test_markdown_as_people_type_it():
+    section = "# Part\n" + "\n".join(PROSE[:2]).replace("Well", "**Well**") + "\n"
+    assert texts_of("---\ntitle: A\n---\n" + section * 3, "a.md") == ["Part", *PROSE[:2]] * 3
+    assert texts_of("".join(f"\t{p}\n\n" for p in PROSE), "a.md") == PROSE
+    assert texts_of("one<br>two [three](http://a)", "a.md") == ["one two three"]
+
+
+def test_word_as_people_paste_and_format_it(tmp_path):
+    def read(file):
+        file.save(tmp_path / "a.docx")
+        return [(p.text, p.kind) for p in stylejobs.read(tmp_path / "a.docx").paragraphs]
+
+    prose = [(text, "prose") for text in PROSE]
+    for parts in (["\n\t".join(PROSE)], "\n\n".join(map(textwrap.fill, PROSE)).split("\n")):
+        file = docx.Document()
+        for part in parts:
+            file.add_paragraph(part)
+        assert read(file) == prose
+
+    file = docx.Document()
+    added = [file.add_paragraph(text) for text in [PROSE[0][:50], PROSE[0][50:], *PROSE[1:]]]
+    deleted_mark = f"<w:rPr {nsdecls('w')}><w:del/></w:rPr>"
+    added[0]._p.get_or_add_pPr().append(parse_xml(deleted_mark))
+    added[2].add_run("hidden").font.hidden = True
+    added[3].style = file.styles.add_style("Journalist Stock", 1)
+    added[4].paragraph_format.left_indent = docx.shared.Inches(0.5)
+    assert read(file) == [*prose[:3], (PROSE[3], "quotation")]
+
+
+def test_a_pdf_may_mix_single_and_double_spacing(tmp_path):
+    pages = writers.FPDF()
+    pages.add_page()
+    pages.set_font("Times", size=12)
+    given = [f"{p} {p}".title() for p in PROSE]
+    for text, pitch in zip(given, [9, 9, 4.5, 4.5], strict=True):
+        pages.multi_cell(120, pitch, text, new_x="LMARGIN")
+        pages.ln(8)
+    assert [p.text for p in parse_document(bytes(pages.output()), "a.pdf").paragraphs] == given
+
+
+def test_references_are_nobodys_style(model, verifier):
+    entry = (
+        "Stone, A., & River, B. (1901). Walking under green light in old towns. Far Press, 4(2)."
+    )
+    found = model.detect([*PROSE[:2], "Works Cited", entry, entry, "Appendix", PROSE[2]])
+    assert [span.role for span in found.paragraphs][3:] == ["other"] * 3 + ["prose"]
+    essay = "\n".join([*PROSE, "References"])
+    assert (verifier.embed([essay]) == verifier.embed([f"{essay}\n{entry}"])).all()

@@ -44,16 +44,17 @@ class Collection:
     def find(cls, source: Path, task: Task, output: Path) -> "Collection":
         location = Location.of(source)
         found = location.files()
+        labels = (*cases.TRUTHS, cases.ANSWERS) if task == "verify" else ()
         if location.path().is_file():
-            location = Location(location.root, location.inner.parent)
-            found = [PurePosixPath(source.resolve().name)]
+            # By the name that was given: a link may lead to a file with no ending.
+            location, found, labels = Location.of(source.parent), [PurePosixPath(source.name)], ()
         endings = _TABLES + (SUFFIXES if task == "change" else ())
         folders = cases.case_folders(found) if task == "verify" else {}
         files = [
             str(file)
             for file in found
             if suffix(file.name) in endings
-            and file.name.lower() not in (*cases.TRUTHS, cases.ANSWERS)
+            and file.name.lower() not in labels
             and not file.name.startswith("~$")  # Word keeps one beside each open document.
             and location.path(file) != output
         ]

@@ -24,24 +24,40 @@ def score_items(
     model: Model, items: Sequence[Item], location: Location, point: OperatingPoint
 ) -> list[bytes]:
     """A line of JSON for each item, in order."""
+    try:
+        rows = _rows(model, items, location, point)
+    except Exception as error:  # Whatever one item causes, it must not end the job on every try.
+        if len(items) > 1:
+            return [line for item in items for line in score_items(model, [item], location, point)]
+        cause = str(error) if isinstance(error, InputError) else f"Scoring failed: {error!r}"
+        rows = [_blank(model, items[0]) | {"error": _unicode(cause)}]
+    return [to_json(row) + b"\n" for row in rows]
+
+
+def _rows(
+    model: Model, items: Sequence[Item], location: Location, point: OperatingPoint
+) -> list[dict[str, Any]]:
     detecting = model.manifest.task == "change"
-    blank = dict.fromkeys(field.name for field in fields(Detection if detecting else Verdict))
-    rows: list[dict[str, Any]] = []
+    rows = [_blank(model, item) for item in items]
     good: list[Any] = []
-    for item in items:
-        given = item.content.get("id", item.source) if isinstance(item.content, dict) else None
-        name = item.source if given is None else str(given)
-        rows.append({"id": _unicode(name), "source": _unicode(item.source), "error": None} | blank)
+    for item, row in zip(items, rows, strict=True):
         try:
             if isinstance(item.content, InputError):
                 raise item.content
             good.append((_document if detecting else _case)(item.content, location))
         except InputError as error:
-            rows[-1]["error"] = _unicode(str(error))
+            row["error"] = _unicode(str(error))
     results = model.detect_many(good, point) if detecting else model.verify_many(good, point)
     for row, result in zip([row for row in rows if not row["error"]], results, strict=True):
         row.update(vars(result))
-    return [to_json(row) + b"\n" for row in rows]
+    return rows
+
+
+def _blank(model: Model, item: Item) -> dict[str, Any]:
+    name = item.content.get("id", item.source) if isinstance(item.content, dict) else item.source
+    result = fields(Detection if model.manifest.task == "change" else Verdict)
+    origin = {"id": _unicode(str(name)), "source": _unicode(item.source), "error": None}
+    return origin | dict.fromkeys(field.name for field in result)
 
 
 def _document(content: Any, location: Location) -> Document:

@@ -1,10 +1,12 @@
 """Reading a text file, and finding its paragraphs."""
 
-import io
+import codecs
+import re
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.resources.abc import Traversable
 from math import inf
 
@@ -14,12 +16,9 @@ from stylejobs.documents.plain import line_end, read_plain
 from stylejobs.errors import InputError
 
 MAX_TEXT_MB = 64
+SURROGATE = re.compile("[\ud800-\udfff]")
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _READ_ERRORS = (OSError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
-
-
-class _TooLargeError(InputError):
-    pass
 
 
 def read_text(file: Traversable, max_mb: int = MAX_TEXT_MB) -> str:
@@ -32,9 +31,9 @@ def read_bytes(file: Traversable, max_mb: int = MAX_TEXT_MB) -> bytes:
         with file.open("rb") as stream:
             raw = stream.read(max_mb * 2**20 + 1)
     except _READ_ERRORS as error:
-        raise InputError(f"Cannot read {file}: {getattr(error, 'strerror', 0) or error}.") from None
+        raise _unreadable(file, error) from None
     if len(raw) > max_mb * 2**20:
-        raise _TooLargeError(f"{file} is over the limit of {max_mb} MB. Split it up.")
+        raise InputError(f"{file} is over the limit of {max_mb} MB. Split it up.")
     return raw
 
 
@@ -49,18 +48,28 @@ def decode(raw: bytes, name: str) -> str:
 
 
 def stream_lines(file: Traversable) -> Iterator[str]:
-    """The lines of a file of any size. One too large for `read_text` must be UTF-8."""
+    """The lines of a file of any size, each decoded apart so that a damaged one harms no other.
+
+    Bytes that fit no encoding come as surrogate escapes.
+    """
     try:
-        yield from io.StringIO(read_text(file, MAX_TEXT_MB), newline=None)
-    except _TooLargeError:
-        try:
-            with file.open("r", encoding="utf-8-sig") as stream:
-                while line := stream.readline(MAX_TEXT_MB * 2**20):
-                    if len(line) == MAX_TEXT_MB * 2**20:
-                        raise InputError(f"{file} has a line of over {MAX_TEXT_MB} MB.") from None
-                    yield line
-        except _READ_ERRORS as error:
-            raise InputError(f"Cannot read {file} as UTF-8: {error}.") from None
+        with file.open("rb") as raw:
+            wide = raw.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        encoding, errors = ("utf-16", "replace") if wide else ("utf-8-sig", "surrogateescape")
+        with file.open("r", encoding=encoding, errors=errors) as stream:
+            while line := stream.readline(MAX_TEXT_MB * 2**20):
+                if len(line) == MAX_TEXT_MB * 2**20:
+                    raise InputError(f"{file} has a line of over {MAX_TEXT_MB} MB.")
+                if not line.isascii() and SURROGATE.search(line):
+                    with suppress(InputError):
+                        line = decode(line.encode(errors=errors), "")
+                yield line
+    except _READ_ERRORS as error:
+        raise _unreadable(file, error) from None
+
+
+def _unreadable(file: Traversable, error: Exception) -> InputError:
+    return InputError(f"Cannot read {file}: {getattr(error, 'strerror', 0) or error}.")
 
 
 def lines(text: str) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Kind = Literal["prose", "heading", "quotation", "list", "other"]
-"""`other` is a table, code, a caption or a note."""
+"""`other` is a table, code, a caption, a note or a reference."""
 
 MAX_LINES = 1_000_000
 _LONGEST_ITEM = 300
@@ -22,10 +22,6 @@ class Paragraph:
     kind: Kind = "prose"
     """What the file's styles, markup or layout make it."""
 
-    @property
-    def is_own_words(self) -> bool:
-        return self.kind in ("prose", "list")
-
 
 @dataclass(frozen=True)
 class Document:
@@ -40,11 +36,6 @@ class Document:
             found.append(Paragraph(start, start + len(text), text, kind))
             start += len(text) + 1
         return cls("\n".join(paragraph.text for paragraph in found), found)
-
-    @property
-    def own_words(self) -> str:
-        """The prose and lists, one paragraph a line."""
-        return "\n".join(p.text for p in self.paragraphs if p.is_own_words)
 
 
 def unless_long(kind: Kind, text: str) -> Kind:

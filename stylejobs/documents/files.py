@@ -1,5 +1,6 @@
 """Opening a file as a document, by the ending of its name."""
 
+import re
 from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
@@ -30,7 +31,8 @@ def parse_document(raw: bytes, name: str) -> Document:
     if ending in _UNREAD:
         raise InputError(f"{name} is in a format that is not read. Save it as .docx or .txt.")
     text = "" if ending in EXTRACTED else decode(raw, name)
-    text = text.replace("\r\n", "\n").replace(line_end(text), "\n")
+    text = re.sub("\r\n|[\x85\u2028\u2029]", "\n", text)
+    text = text.replace(line_end(text.rstrip()), "\n")
     try:
         if ending == ".docx":
             from stylejobs.documents.word import read_word

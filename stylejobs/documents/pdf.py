@@ -46,8 +46,12 @@ class _Layout:
             sizes[round(line.height, 1)] += len(line.text)
         self._height = sizes.most_common(1)[0][0]
         body = [line for line in lines if self.is_body(line)]
-        drops = [a.bottom - b.bottom for a, b in pairwise(body) if a.page == b.page]
-        self._pitch = _quantile([d for d in drops if d > self._height / 2] or [self._height], 0.25)
+        drops = [
+            a.bottom - b.bottom
+            for a, b in pairwise(body)
+            if a.page == b.page and not ends_sentence(a.text)
+        ]
+        self._pitch = _quantile([d for d in drops if d > self._height / 2] or [self._height], 0.5)
         # A book's odd and even pages have different margins.
         rights = defaultdict(list)
         for line in body:
@@ -71,11 +75,15 @@ class _Layout:
         drop = last.bottom - line.bottom if last.page == line.page else 0
         if drop < -line.height and line.left < last.right:  # Up the page, but to no new column.
             return False
-        # A picture or a formula may stand in the middle of a sentence.
-        if drop > 1.2 * max(self._pitch, line.height) and (ended or not line.text[0].islower()):
+        # Spacing may differ between paragraphs, and a picture may stand within a sentence.
+        before = group[-2].bottom - last.bottom if len(group) > 1 else 0
+        pitch = before if 0 < before < 3 * line.height else self._pitch
+        if drop > 1.2 * max(pitch, line.height) and (
+            ended or (before and not line.text[0].islower())
+        ):
             return False
         if not self.is_body(last):
-            return last.page == line.page
+            return last.page == line.page and drop < 2 * line.height
         if ended and not in_list and self._indent(line) > self._indent(last) + line.height / 2:
             return False
         left, right = self._column(last)

@@ -10,7 +10,7 @@ from stylejobs.documents.document import MAX_LINES, Document, Kind, Paragraph
 from stylejobs.documents.marks import LIST_MARKER, ends_sentence
 from stylejobs.errors import InputError
 
-_WRAP_WIDTHS = range(25, 161)
+_NARROWEST_WRAP, _WIDEST_WRAP = 25, 160
 _WIDEST_VERSE = 100
 _BROKEN_WORD = re.compile(r"[^\W\d][-–—]\Z|\w--\Z")
 
@@ -21,7 +21,7 @@ class Line(NamedTuple):
     text: str
     """In one Unicode form, so that its width is the same however it was saved."""
     indent: int
-    after_blank: bool
+    blanks_before: int
 
     @property
     def width(self) -> int:
@@ -33,11 +33,13 @@ class _Wrap(NamedTuple):
 
     within_sentence: float
     after_sentence: float
+    spacing: int
+    """Blank lines between the lines of a paragraph."""
 
 
 def read_plain(text: str) -> Document:
     lines = list(_lines(text))
-    wrap = _wrapping(lines)
+    wrap = _wrapping(lines) or _stanzas(lines)
     groups: list[list[Line]] = []
     for line in lines:
         if groups and wrap and _continues(groups[-1], line, wrap):
@@ -70,40 +72,57 @@ def line_end(text: str) -> str:
 def _lines(text: str) -> Iterator[Line]:
     if text.count(line_end(text)) > MAX_LINES:
         raise InputError(f"The text has over {MAX_LINES:,} lines. Split it up.")
-    start, after_blank = 0, False
+    start = blanks = 0
     for raw in text.split(line_end(text)):
         spaced = raw.replace("\ufeff", " ")
         if own := spaced.strip():
             lead = len(spaced) - len(spaced.lstrip())
             indent = len(raw[:lead].replace("\ufeff", "").expandtabs(4))
             composed = normalize("NFC", raw[lead : lead + len(own)])
-            yield Line(start + lead, start + lead + len(own), composed, indent, after_blank)
-        start, after_blank = start + len(raw) + 1, not own
+            yield Line(start + lead, start + lead + len(own), composed, indent, blanks)
+        start, blanks = start + len(raw) + 1, 0 if own else blanks + 1
+
+
+def is_wrapped(text: str) -> bool:
+    return _wrapping(list(_lines(text))) is not None
 
 
 def _wrapping(lines: Sequence[Line]) -> _Wrap | None:
     """Wrapping leaves most lines nearly full, and in the middle of a sentence."""
-    joints = [(a, b) for a, b in pairwise(lines) if not b.after_blank]
-    if not joints:
+    if not lines:
         return None
-    spaced = len(joints) < len(lines) - 1
+    # In a double-spaced text it takes two blank lines to end a paragraph.
+    spacing = min([1, *(line.blanks_before for line in lines[1:])])
+    adjacent = [(a, b) for a, b in pairwise(lines) if b.blanks_before == spacing]
+    # A passage that was pasted in may be unwrapped.
+    joints = [(a, b) for a, b in adjacent if a.width <= _WIDEST_WRAP]
+    if len(joints) <= max(len(adjacent) / 2, 2 * spacing):
+        return None
     width = sorted(a.width for a, _ in joints)[len(joints) * 9 // 10]
     full = [(a, b) for a, b in joints if _with_next_word(a, b) > 0.8 * width]
     broken = [(a, b) for a, b in full if not ends_sentence(a.text) and not b.text[0].isupper()]
-    if width not in _WRAP_WIDTHS or 2 * len(full) < len(joints) or 3 * len(broken) <= len(full):
-        # Verse, addresses and a sentence a line still have blank lines between paragraphs.
-        return _Wrap(0, 0) if spaced and all(n.width <= _WIDEST_VERSE for n in lines) else None
+    if width < _NARROWEST_WRAP or 2 * len(full) < len(joints) or 3 * len(broken) <= len(full):
+        return None
     reaches = sorted(_with_next_word(a, b) for a, b in broken)
     overflow = min(width, reaches[len(reaches) // 20] - 1)
-    return _Wrap(0.6 * width, 0.8 * overflow if spaced else overflow)
+    spaced = len(adjacent) < len(lines) - 1
+    return _Wrap(0.6 * width, 0.8 * overflow if spaced else overflow, spacing)
+
+
+def _stanzas(lines: Sequence[Line]) -> _Wrap | None:
+    """Verse, addresses and a sentence a line still have blank lines between paragraphs."""
+    narrow = sum(line.width <= _WIDEST_VERSE for line in lines) >= 0.85 * len(lines)
+    return _Wrap(0, 0, 0) if narrow and any(line.blanks_before for line in lines[1:]) else None
 
 
 def _continues(group: list[Line], line: Line, wrap: _Wrap) -> bool:
     first, last = group[0], group[-1]
     in_list, ended = LIST_MARKER.match(first.text), ends_sentence(last.text)
+    if line.blanks_before > wrap.spacing or max(last.width, line.width) > 1.5 * _WIDEST_WRAP:
+        return False
     # A quotation has ">" on every line, or on its first only.
     quoted = line.text.startswith(">")
-    if line.after_blank or (quoted != last.text.startswith(">") and (quoted or len(group) > 1)):
+    if quoted != last.text.startswith(">") and (quoted or len(group) > 1):
         return False
     # A wrapped sentence may also put a dash or a number at the start of a line.
     if LIST_MARKER.match(line.text) and (in_list or last.text.endswith(":")):

@@ -6,7 +6,7 @@ from math import sqrt
 
 _WORD = re.compile(r"\w+(?:['’]\w+)*")
 _COUNTED = {
-    "Sentences": r"[.!?]+[\"”’')]*(?:\s+(?=[^a-z])|\Z)",
+    "Sentences": r"(?<![.!?])[.!?]++[\"”’')]*+(?:\s++(?=[^a-z])|\Z)",
     "Commas": r",(?!\d)",
     "Semicolons": r";",
     "Colons": r":(?![\d/])",

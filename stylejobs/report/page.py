@@ -13,11 +13,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from stylejobs.corpora.text import canonical
 from stylejobs.documents.document import Document
 from stylejobs.documents.files import parse_document
+from stylejobs.documents.marks import own_words
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Verdict
 from stylejobs.report.habits import differences
 from stylejobs.report.terminal import DECISIONS, headline, printable, rounded
 from stylejobs.scoring.detection import SET_ASIDE, Detection, Segment
+from stylejobs.scoring.inputs import as_texts
 
 if TYPE_CHECKING:
     from stylejobs.scoring.model import Model
@@ -68,14 +70,17 @@ def verdict_page(
     verdict: Verdict,
     point: OperatingPoint,
 ) -> str:
-    sides = ("\n".join(e.document.own_words for e in side) for side in (known, [questioned]))
-    first, second = map(canonical, sides)
+    first, second = (
+        "\n".join(as_texts([exhibit.document for exhibit in side], "A text"))
+        for side in (known, [questioned])
+    )
     return _render(
         "verdict.html",
         model,
         [*known, questioned],
         point,
         verdict=verdict,
+        own_words=own_words,
         decision=DECISIONS[verdict.decision],
         habits=differences(first, second, most=8),
     )

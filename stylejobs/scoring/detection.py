@@ -8,7 +8,7 @@ from typing import Literal
 
 from stylejobs.corpora.text import canonical
 from stylejobs.documents.document import Document, Kind, Paragraph
-from stylejobs.documents.marks import apparent_kind
+from stylejobs.documents.marks import apparent_kind, references
 from stylejobs.documents.scripts import count_letters, foreign_script
 from stylejobs.model.calibration import OperatingPoint
 
@@ -20,7 +20,7 @@ SET_ASIDE: dict[Role, str] = {
     "heading": "heading",
     "quotation": "quotation",
     "list": "list item",
-    "other": "table, code or note",
+    "other": "table, code, note or reference",
     "short": "too short",
     "script": "unfamiliar script",
 }
@@ -72,8 +72,14 @@ class Detection:
     """What could not be judged, and why."""
 
 
-def role_of(paragraph: Paragraph, scripts: Collection[str], point: OperatingPoint) -> Role:
+def roles_of(document: Document, scripts: Collection[str], point: OperatingPoint) -> list[Role]:
     """`benchmark` guesses at no structure, because PAN labels every paragraph."""
+    cited = references(document) if point == "cautious" else ()
+    paragraphs = enumerate(document.paragraphs)
+    return ["other" if n in cited else _role(p, scripts, point) for n, p in paragraphs]
+
+
+def _role(paragraph: Paragraph, scripts: Collection[str], point: OperatingPoint) -> Role:
     kind = paragraph.kind
     if kind == "prose" and point == "cautious":
         kind = apparent_kind(canonical(paragraph.text))

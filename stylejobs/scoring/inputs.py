@@ -1,10 +1,10 @@
 """What callers may give as a document or a text, checked and put in one form."""
 
-import re
 from collections.abc import Iterable, Sequence
 
-from stylejobs.corpora.text import canonical
+from stylejobs.corpora.text import SURROGATE, canonical
 from stylejobs.documents.document import Document
+from stylejobs.documents.marks import own_words
 from stylejobs.documents.plain import read_plain
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OPERATING_POINTS
@@ -12,8 +12,6 @@ from stylejobs.model.calibration import OPERATING_POINTS
 AnyDocument = Document | str | Sequence[str]
 """A file that was read, a text, or a list of paragraphs."""
 AnyText = Document | str
-
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def as_document(document: AnyDocument) -> Document:
@@ -35,7 +33,7 @@ def as_texts(texts: AnyText | Sequence[AnyText], name: str) -> list[str]:
         text if isinstance(text, Document) else read_plain(_text(text, own))
         for text, own in zip(given, names, strict=True)
     ]
-    return [canonical(document.own_words or document.text) for document in documents]
+    return [canonical("\n".join(own_words(document).values())) for document in documents]
 
 
 def listed(items: Iterable, name: str) -> list:
@@ -57,6 +55,6 @@ def check_point(point: str) -> None:
 def _text(text: object, name: str) -> str:
     if not (isinstance(text, str) and canonical(text)):
         raise InputError(f"{name} is empty or not text. Fill it or remove it.")
-    if _SURROGATE.search(text):
+    if SURROGATE.search(text):
         raise InputError(f"{name} holds half of a surrogate pair. Encode it again as UTF-8.")
     return text

@@ -17,7 +17,7 @@ from stylejobs.model.fusion import Verdict
 from stylejobs.model.manifest import DetectorManifest, VerifierManifest
 from stylejobs.model.pieces import Pieces
 from stylejobs.model.reference import Reference
-from stylejobs.scoring.detection import Detection, assemble, role_of
+from stylejobs.scoring.detection import Detection, assemble, roles_of
 from stylejobs.scoring.inputs import (
     AnyDocument,
     AnyText,
@@ -63,7 +63,7 @@ class Model:
             raise InputError("This model verifies authorship. Use one trained with --task change.")
         calibration, scripts = self.manifest.calibration, self.manifest.scripts
         read = list(map(as_document, listed(documents, "documents")))
-        roles = [[role_of(p, scripts, operating_point) for p in d.paragraphs] for d in read]
+        roles = [roles_of(document, scripts, operating_point) for document in read]
         prose = [
             [p.text for p, role in zip(d.paragraphs, own, strict=True) if role == "prose"]
             for d, own in zip(read, roles, strict=True)
