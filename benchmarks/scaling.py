@@ -2,13 +2,16 @@
 
 python benchmarks/scaling.py batch MODEL pan24/hard/validation
 python benchmarks/scaling.py book MODEL pan14/novels
+python benchmarks/scaling.py pairs pan14/novels
 """
 
 import json
+import random
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
@@ -23,12 +26,17 @@ from stylejobs.tables import table
 FOLDER = click.Path(exists=True, path_type=Path)
 
 
-def measured(*arguments: object) -> tuple[float, int]:
+def measured(*arguments: object, until: Callable[[], bool] = bool) -> tuple[float, int]:
     """A command's seconds, and the peak memory of all its processes in MB."""
     start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", "stylejobs", *map(str, arguments)]
     root = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while root.poll() is None:
+        if until():
+            seconds = time.perf_counter() - start
+            root.terminate()
+            root.wait()
+            return seconds, peak // 2**20
         with suppress(psutil.Error):
             family = [root, *root.children(recursive=True)]
             peak = max(peak, sum(process.memory_full_info().pss for process in family))
@@ -47,7 +55,7 @@ def main() -> None:
 @main.command()
 @click.argument("model")
 @click.argument("folder", type=FOLDER)
-@click.option("--documents", default=450, help="In the smaller job.")
+@click.option("--documents", default=250, help="In the smaller job.")
 def batch(model: str, folder: Path, documents: int) -> None:
     """`stylejobs score` from JSON Lines to Parquet, on PAN problems over and over."""
     problems = [read_problem(file) for file in sorted(folder.glob("problem-*.txt"))]
@@ -80,6 +88,36 @@ def book(model: str, folder: Path) -> None:
             report = file.with_suffix(".html")
             rows.append([count, *measured("detect", "--model", model, file, "--html", report)])
     print(table(["words", "seconds", "peak MB"], rows))
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--gigabytes", type=float, multiple=True, default=[1, 10])
+@click.option("--texts", default=5000, help="Distinct ones, of 20 kB. One author has half of them.")
+def pairs(folder: Path, gigabytes: list[float], texts: int) -> None:
+    """`stylejobs train --task verify` on a large pairs.jsonl, until its bundles are ready."""
+    source = "\n".join(dict.fromkeys(map(read_text, sorted(folder.glob("*/*.txt")))))
+    draw, rows = random.Random(0), []
+    starts = draw.sample(range(len(source) - 20_000), texts)
+    written = [
+        (max(0, 2 * n - texts) // 20, json.dumps(source[s : s + 20_000]))
+        for n, s in enumerate(starts)
+    ]
+    for size in gigabytes:
+        with tempfile.TemporaryDirectory() as name:
+            data, out = Path(name) / "data", Path(name) / "out"
+            data.mkdir()
+            with (
+                (data / "pairs.jsonl").open("w") as cases,
+                (data / "truth.jsonl").open("w") as truth,
+            ):
+                for n in range(int(size * 1e9 / 40_000)):
+                    (a, first), (b, second) = draw.sample(written, 2)
+                    print(f'{{"id": {n}, "pair": [{first}, {second}]}}', file=cases)
+                    print(json.dumps({"id": n, "same": a == b, "authors": [a, b]}), file=truth)
+            options = "--task=verify", "--data", data, "--out", out
+            rows.append([size, *measured("train", *options, until=out.exists)])
+    print(table(["GB", "seconds", "peak MB"], rows))
 
 
 if __name__ == "__main__":

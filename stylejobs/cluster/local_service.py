@@ -5,6 +5,7 @@ import signal
 import socket
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from stylejobs.cluster.private import ray_session
@@ -45,7 +46,8 @@ def run_service(models: Sequence[str], host: str, port: int, device: "Device") -
                 time.sleep(3600)
         except KeyboardInterrupt:
             log.info("Finishing the requests under way. Ctrl-C again drops them.")
-            serve.shutdown()
+            with suppress(TimeoutError):  # Ray Serve waits for a minute.
+                serve.delete("stylejobs")
 
 
 def _check_port(host: str, port: int) -> None:

@@ -16,7 +16,7 @@ class Entry(NamedTuple):
     corpus: str
     validation: bool
     row: int
-    """Tells this occurrence from all others."""
+    """Names the row that holds its text."""
     key: int
     """A hash of the text."""
     author: str

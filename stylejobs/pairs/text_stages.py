@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from hashlib import sha256
 from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import Any
@@ -36,15 +37,19 @@ _HELD_OUT_BUNDLE_TOKENS = 100_000
 
 
 def read_texts(files: pa.Table, locations: Sequence[Location]) -> Iterator[pa.Table]:
-    """A row for each occurrence of a text."""
+    """A row for each occurrence of a text. Only its first in a file holds the text itself."""
 
     def rows() -> Iterator[dict[str, Any]]:
         for file in files.to_pylist():
             origin = {"corpus": file["corpus"], "validation": file["part"] == "validation"}
+            seen: dict[bytes, dict[str, int]] = {}
             for number, row in enumerate(_occurrences(file, locations[file["location"]])):
-                if text := clean(row["text"]):
+                if (digest := sha256(row["text"].encode()).digest()) in seen:
+                    yield origin | row | seen[digest] | {"text": None}
+                elif text := clean(row["text"]):
                     place = draw(file["location"], file["file"], number)
-                    yield origin | row | {"text": text, "key": draw(text.split()), "row": place}
+                    seen[digest] = {"key": draw(text.split()), "row": place}
+                    yield origin | row | seen[digest] | {"text": text}
 
     return blocks(rows(), TEXT_SCHEMA)
 
@@ -64,6 +69,7 @@ def seats(deal: Deal) -> dict[int, list[tuple[int, int]]]:
 
 
 def seat_texts(batch: pa.Table, seats: dict[int, list[tuple[int, int]]]) -> pa.Table:
+    batch = batch.filter(batch["text"].is_valid())
     rows = batch["row"].to_pylist()
     found = [(index, *seat) for index, row in enumerate(rows) for seat in seats.get(row, [])]
     index, pile, position = np.array(found, np.int64).reshape(-1, 3).T

@@ -64,7 +64,7 @@ RECIPES: dict[Task, dict[str, dict[str, Any]]] = {
         },
     },
     "verify": {
-        "default": _OPEN_SET | {"layers": 3},
+        "default": _OPEN_SET | {"layers": 6},
         "quick": _OPEN_SET | {"layers": 2, "check_texts": 300},
         # Huang, Kong and Huang, PAN 2023.
         "huang2023": {
