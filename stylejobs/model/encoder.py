@@ -1,6 +1,7 @@
 """A Hugging Face encoder that turns texts into mean-pooled embeddings."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from typing import Any
 
@@ -16,6 +17,21 @@ _PASS_TOKENS_CPU = 3072
 _PASS_TOKENS_GPU = 32768
 _MAX_PADDING = 0.1
 _TEXTS_A_STEP = 32
+
+
+@contextmanager
+def _flat_memory() -> Iterator[None]:
+    """Scoring does without oneDNN, which keeps a GELU kernel for each length that it meets.
+
+    Those fragment the heap, so memory grows by about 1 MB a document (torch 2.13).
+    """
+    before = torch.backends.mkldnn.enabled
+    scoring = torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
+    torch.backends.mkldnn.enabled = before and not scoring  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        torch.backends.mkldnn.enabled = before
 
 
 class Encoder(nn.Module):
@@ -90,6 +106,7 @@ class Encoder(nn.Module):
         if batch:
             yield batch
 
+    @_flat_memory()
     def token_states(self, batch: list[TokenSequence]) -> Tensor:
         """The last layer's state of every real token, end to end: (tokens, width)."""
         device, sequences = self.transformer.device, [sequence.ids for sequence in batch]
