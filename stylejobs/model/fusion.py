@@ -13,7 +13,7 @@ from stylejobs.model.calibration import (
     fit_logistic,
     sigmoid,
 )
-from stylejobs.model.reference import Comparison
+from stylejobs.model.reference import TOPIC, Comparison
 
 Decision = Literal["same", "different", "no answer"]
 
@@ -103,8 +103,9 @@ def fit_fusion(
     """Weigh the views on trials, among `texts` texts, whose authors the reference never saw."""
     low, high = np.quantile(_reliability(comparison), [0.01, 0.99]).tolist()
     terms = _terms(comparison, (low, high))
-    # More alike never speaks against one author.
-    weights = fit_logistic(terms, same_author, ([True] * len(views) + [False]) * 2, texts)
+    # More alike in style never speaks against one author.
+    rising = [*(view != TOPIC for view in views), False]
+    weights = fit_logistic(terms, same_author, rising * 2, texts)
     mix, (together, apart) = _mix(comparison, (low, high)), comparison.registers.T
     limit = float(np.log(texts))
     return Fusion(

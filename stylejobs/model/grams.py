@@ -13,9 +13,11 @@ _TOKEN = re.compile(r"\w+|[^\w\s]|\n")
 def grams(text: str) -> dict[str, np.ndarray]:
     """For each kind of n-gram, the bucket of every occurrence."""
     tokens = _TOKEN.findall(text)
+    words = _hashed([crc32(token.encode()) for token in tokens], [1, 2])
     return {
         "characters": _hashed(list(map(ord, text)), [4]),
-        "words": _hashed([crc32(token.encode()) for token in tokens], [1, 2]),
+        "words": words,
+        "topic": words,
         "shapes": _hashed([crc32(_shape(token).encode()) for token in tokens], [1, 2, 3]),
     }
 

@@ -15,9 +15,11 @@ from stylejobs.model.pieces import Pieces
 from stylejobs.pairs.piles import Trial
 
 EMBEDDING = "embedding"
-VIEWS = (EMBEDDING, "characters", "words", "shapes")
-_COLUMNS = {"characters": 16_000, "words": 8000, "shapes": 8000}
-_DIRECTIONS = dict.fromkeys(VIEWS, 64) | {EMBEDDING: 128}
+TOPIC = "topic"
+"""The words with nothing shrunk. It tells how much of a likeness a shared subject explains."""
+VIEWS = (EMBEDDING, "characters", "words", "shapes", TOPIC)
+_COLUMNS = {"characters": 16_000, "words": 8000, "shapes": 8000, TOPIC: 8000}
+_DIRECTIONS = dict.fromkeys(VIEWS, 64) | {EMBEDDING: 128, TOPIC: 0}
 _REGISTER_COLUMNS = 50
 """The commonest shapes are function words and punctuation, whose rates tell genres apart."""
 
