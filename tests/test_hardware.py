@@ -1,7 +1,7 @@
 import pytest
 
 from stylejobs import InputError
-from stylejobs.cluster.hardware import Workers, choose_workers
+from stylejobs.cluster.hardware import Workers, choose_replicas, choose_workers
 
 HEAD, GPU_NODE = {"CPU": 8}, {"CPU": 16, "GPU": 4}
 
@@ -26,3 +26,12 @@ def test_a_request_that_cannot_be_met_is_refused():
         choose_workers([GPU_NODE], "auto", 5)
     with pytest.raises(InputError, match="--workers 9"):
         choose_workers([HEAD], "auto", 9)
+
+
+def test_replicas_fill_the_nodes():
+    nodes = [{"CPU": 2}, {"CPU": 16}]
+    assert choose_replicas(nodes, "auto") == Workers(count=4, gpu=False, cpus=4)
+    assert choose_replicas(nodes, "auto", cpus=1).count == 18
+    assert choose_replicas([*nodes, {"CPU": 8, "GPU": 2}], "auto") == Workers(
+        count=2, gpu=True, cpus=1
+    )

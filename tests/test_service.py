@@ -21,6 +21,9 @@ import writers
 from clients import DOCUMENTS, ONE, Client, recalibrated
 from processes import Watched, free_port, wait_for
 from samples import refused
+from starlette.requests import Request
+
+from stylejobs.service.access import is_local
 
 pytestmark = pytest.mark.ray
 
@@ -35,6 +38,19 @@ def test_mistakes_stop_the_service_before_ray_starts(cli, model_folder, monkeypa
     refused(cli(*serve, model_folder), "same task")
     monkeypatch.setenv("STYLEJOBS_TOKEN", "short")
     refused(cli(*serve), "16")
+
+
+@pytest.mark.parametrize(
+    ("address", "host", "local"),
+    [
+        ("127.0.0.1", b"localhost:80", True),
+        ("::1", b"[::1]:80", True),
+        ("192.0.2.1", b"localhost", False),
+    ],
+)
+def test_a_call_is_local_by_where_it_arrived(address, host, local):
+    scope = {"type": "http", "server": (address, 80), "headers": [(b"host", host)]}
+    assert is_local(Request(scope)) == local
 
 
 @pytest.fixture(scope="module")
