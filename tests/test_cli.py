@@ -40,7 +40,7 @@ def test_files_default_to_cautious_and_pan_to_benchmark(cli, model_folder, corpu
 
 
 def test_the_summary_keeps_terminal_codes_out(cli, model_folder, tmp_path):
-    (tmp_path / "a.txt").write_text("old town " * 9 + "\n\x1b]0;river\x07" + " sings far" * 9 + ".")
+    (tmp_path / "a.txt").write_text("old town " * 9 + "!\n\x1b]0;river\x07" + " sings far" * 9)
     result = cli("detect", "--model", model_folder, tmp_path / "a.txt")
     assert "of 1 boundary flagged" in result.stdout
     assert "river" in result.stdout

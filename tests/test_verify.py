@@ -209,5 +209,6 @@ def test_the_hashes_that_model_folders_store_never_change():
     assert {view: own.tolist() for view, own in grams("Café 12").items()} == {
         "characters": [650977, 2185829, 1031149, 1110490],
         "words": [1981005, 3184990, 2313432],
+        "topic": [1981005, 3184990, 2313432],
         "shapes": [3819393, 1877784, 3175475],
     }
