@@ -16,7 +16,7 @@ from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Verdict
 from stylejobs.scoring.detection import Detection
-from stylejobs.scoring.inputs import as_document, as_texts
+from stylejobs.scoring.inputs import as_document, as_sides
 from stylejobs.scoring.model import AnyCase, Model
 
 
@@ -83,8 +83,7 @@ def _case(content: Any, location: Location) -> AnyCase:
             known, questioned = cases.untag(first), cases.untag(second)
         case _:
             raise InputError("The record needs 'known' and 'questioned', or a 'pair' of two texts.")
-    as_texts(known, "The known text")
-    as_texts([questioned], "The questioned text")
+    as_sides(known, questioned)  # Refuses a bad text here, before it can fail its whole chunk.
     return known, questioned
 
 

@@ -12,6 +12,7 @@ from stylejobs.cluster.private import ray_session
 from stylejobs.errors import InputError
 from stylejobs.model.folder import folder_of, open_model
 from stylejobs.service.access import token_digest
+from stylejobs.service.schema import check_tasks
 
 if TYPE_CHECKING:
     from stylejobs.cluster.hardware import Device
@@ -24,8 +25,7 @@ def run_service(models: Sequence[str], host: str, port: int, device: "Device") -
     token_digest(host)
     _check_port(host, port)
     folders = [folder_of(model).absolute() for model in models]
-    if len({open_model(folder)[2].task for folder in folders}) < len(folders):
-        raise InputError("Two of the models do the same task. Give at most one for each.")
+    check_tasks([open_model(folder)[2].task for folder in folders])
 
     with ray_session(private=True):
         from ray import serve

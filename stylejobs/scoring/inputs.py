@@ -36,6 +36,10 @@ def as_texts(texts: AnyText | Sequence[AnyText], name: str) -> list[str]:
     return [canonical("\n".join(own_words(document).values())) for document in documents]
 
 
+def as_sides(known: AnyText | Sequence[AnyText], questioned: AnyText) -> tuple[list[str], ...]:
+    return as_texts(known, "The known text"), as_texts([questioned], "The questioned text")
+
+
 def listed(items: Iterable, name: str) -> list:
     if isinstance(items, str | bytes | dict) or not isinstance(items, Iterable):
         raise InputError(

@@ -22,6 +22,7 @@ from stylejobs.scoring.inputs import (
     AnyDocument,
     AnyText,
     as_document,
+    as_sides,
     as_texts,
     check_point,
     listed,
@@ -113,10 +114,7 @@ class Model:
             texts: dict[str, int] = {}
             sides = []
             for known, questioned in cases[start : start + CASES_A_BATCH]:
-                given = (
-                    as_texts(known, "The known text"),
-                    as_texts([questioned], "The questioned text"),
-                )
+                given = as_sides(known, questioned)
                 # A text that is given twice is no more evidence.
                 a, b = (sorted({texts.setdefault(t, len(texts)) for t in side}) for side in given)
                 sides.append((a, b))

@@ -21,7 +21,7 @@ from stylejobs.scoring.inputs import AnyDocument
 from stylejobs.scoring.model import AnyCase, Model
 from stylejobs.service.api import NotHostedError
 from stylejobs.service.batching import SharedPasses, abandoned
-from stylejobs.service.schema import HostedModel
+from stylejobs.service.schema import HostedModel, check_tasks
 
 _WATCH_S = 1
 
@@ -35,8 +35,7 @@ class Host:
         self._folders = [folder_of(model) for model in models]
         self._loaded = [_stamp(folder) for folder in self._folders]
         self._models = list(map(self._load, self._folders))
-        if len({model.manifest.task for model in self._models}) < len(models):
-            raise InputError("Two of the models do the same task. Give at most one for each.")
+        check_tasks([model.manifest.task for model in self._models])
 
     async def call(self, method: str, *arguments: Any) -> bytes | InputError:
         """A refusal comes back as a value, because Ray Serve logs whatever is raised."""
@@ -119,6 +118,7 @@ class Host:
         for parameter in model.encoder.parameters():
             parameter.data = parameter.data.clone()
         model.encoder.shared_pass = SharedPasses(model.encoder, self._compute)
+        # This also takes the hash, which must happen before the folder can change again.
         log.info("Loaded the %s model %s", model.manifest.task, model.sha256)
         return model
 

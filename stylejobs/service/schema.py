@@ -125,6 +125,12 @@ class Problem(BaseModel):
     detail: str
 
 
+def check_tasks(tasks: Sequence[Task]) -> None:
+    """A request names no model, so each task may have only one."""
+    if len(set(tasks)) < len(tasks):
+        raise InputError("Two of the models do the same task. Give at most one for each.")
+
+
 def check_amount(texts: Sequence[str | Sequence[str]]) -> None:
     """The limits on a whole request, which no one field can state."""
     flat = [part for text in texts for part in ([text] if isinstance(text, str) else text)]
