@@ -27,13 +27,13 @@ from sentence_transformers.sentence_transformer.losses import CoSENTLoss
 from transformers import PrinterCallback
 
 from stylejobs.corpora import pan
-from stylejobs.corpora.sources import find_sources
 from stylejobs.pairs import stages
 from stylejobs.pairs.liu import liu_pairs
-from stylejobs.pairs.shard import Shard
+from stylejobs.pairs.table import BundleTable
 from stylejobs.training.loop import make_accelerator, steps
 from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
+from stylejobs.training.state import State
 
 Document = tuple[list[str], list[int]]
 
@@ -52,8 +52,10 @@ def time_ours(documents: list[Document], settings: Settings, accelerator: Accele
     start = time.perf_counter()
     rows = [{"corpus": "", "part": "train", "paragraphs": p, "changes": c} for p, c in documents]
     # Documents stay whole, so that no pair is lost at a cut.
-    shard = Shard(list(stages.bundle(pa.Table.from_pylist(rows), network.encoder.layout, None)))
-    done = list(steps(accelerator, network, shard))
+    table = BundleTable(
+        list(stages.bundle(pa.Table.from_pylist(rows), network.encoder.layout, None))
+    )
+    done = list(steps(accelerator, State(network), table))
     return Timing(
         time.perf_counter() - start,
         sum(step["pairs"] for step in done),
@@ -115,9 +117,10 @@ def time_peer(
 @click.option("--encoder", default="FacebookAI/roberta-base", help="Of the BERT or RoBERTa family.")
 @click.option("--peer-batch", "batches", multiple=True, default=[8, 24], show_default=True)
 def main(problems: Path, count: int, encoder: str, batches: list[int]) -> None:
+    files = pan.labelled(problems, sorted(file.name for file in problems.iterdir()))
     documents = [
-        pan.read_labelled(source.location.path(source.file), source.location.path(source.label))
-        for source in random.Random(0).sample(find_sources([problems]), count)
+        pan.read_labelled(problems / name, problems / files[name])
+        for name in random.Random(0).sample(list(files), count)
     ]
     settings = Settings(
         encoder=encoder, context="apart", epochs=1, cosent_weight=1.0, boundary_weight=0.0

@@ -7,7 +7,7 @@ import pytest
 import samples
 from click.testing import CliRunner
 from hypothesis import settings
-from processes import running_head
+from processes import running_head, running_s3
 
 import stylejobs
 from stylejobs.cli import main
@@ -17,6 +17,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # The tests start their own Ray, and must never join the developer's cluster.
 os.environ.pop("RAY_ADDRESS", None)
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
 @pytest.fixture(scope="session")
@@ -54,19 +55,19 @@ def fit_toy(tiny_settings, tmp_path_factory):
     from stylejobs.training.fit import train_detector
     from stylejobs.training.loop import make_accelerator
 
-    def train(**changes):
+    def train(checkpoint_s=float("inf"), start=None, **changes):
         settings = tiny_settings(**changes)
         layout = open_encoder(settings.encoder, together=True, max_tokens=128).layout
-        shards = []
+        tables = []
         for seed, count in [(1, 150), (3, 40), (2, 40)]:
             draw, bundles = random.Random(seed), []
             for paragraphs, labels in (samples.document(draw) for _ in range(count)):
                 whole = Bundle(layout.tokenize(paragraphs), liu_pairs(labels))
                 bundles += cut(whole, layout.windows(whole.texts, settings.bundle_tokens))
-            shards.append(samples.shard_of(bundles))
-        recorder = samples.Recorder(tmp_path_factory.mktemp("run"))
+            tables.append(samples.table_of(bundles))
+        recorder = samples.Recorder(tmp_path_factory.mktemp("run"), checkpoint_s, start)
         origin = Origin(recipe="default", data=[])
-        train_detector(make_accelerator(settings, gpu=False), settings, origin, *shards, recorder)
+        train_detector(make_accelerator(settings, gpu=False), settings, origin, *tables, recorder)
         return recorder
 
     return train
@@ -74,7 +75,7 @@ def fit_toy(tiny_settings, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def trained(fit_toy):
-    return fit_toy(epochs=3)
+    return fit_toy(checkpoint_s=0, epochs=3)
 
 
 @pytest.fixture(scope="session")
@@ -100,7 +101,7 @@ def fit_toy_verifier(authors, encoder_folder, tmp_path_factory):
     from stylejobs.model.manifest import Origin
     from stylejobs.model.pretrained import open_encoder
     from stylejobs.pairs import local, text_stages
-    from stylejobs.pairs.shard import Shard
+    from stylejobs.pairs.table import BundleTable
     from stylejobs.training.fit import train_verifier
     from stylejobs.training.loop import make_accelerator
     from stylejobs.training.recipes import resolve
@@ -117,7 +118,7 @@ def fit_toy_verifier(authors, encoder_folder, tmp_path_factory):
             make_accelerator(settings, gpu=False),
             settings,
             Origin(recipe=recipe, data=counts),
-            *(Shard([bundles.filter(parts == part)]) for part in ("train", "held_out")),
+            *(BundleTable([bundles.filter(parts == part)]) for part in ("train", "held_out")),
             lambda: text_stages.piles_in(text_stages.checks(piles, settings)),
             recorder,
         )
@@ -145,6 +146,14 @@ def verifier(verifier_folder):
 def head(tmp_path_factory):
     with running_head(tmp_path_factory.mktemp("home")) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    if not shutil.which("weed"):
+        pytest.skip("SeaweedFS's `weed` is not on PATH")
+    with running_s3(tmp_path_factory.mktemp("s3")) as uri:
+        yield uri
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
-"""Real Ray processes: a head node, and a command that starts its own."""
+"""Real processes: Ray's nodes, a command that starts its own Ray, and an S3 server."""
 
 import contextlib
+import json
 import os
 import signal
 import socket
@@ -11,8 +12,11 @@ from pathlib import Path
 
 import psutil
 import samples
+from pyarrow.fs import FileSystem
 
 from stylejobs.cluster.private import private_environment
+
+S3_SECRET = "a-secret-key"
 
 
 def free_port():
@@ -38,7 +42,7 @@ class Head:
         self.environment["RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S"] = "0"
         self.environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
-    def submit(self, *options, working_dir=None, job="train"):
+    def submit(self, *options, working_dir=None, job="train", succeeds=True):
         """The job's log."""
         command = ["ray", "job", "submit", f"--address=http://127.0.0.1:{self.dashboard_port}"]
         command += [f"--working-dir={working_dir}"] if working_dir else []
@@ -46,38 +50,92 @@ class Head:
         done = subprocess.run(
             command, env=self.environment, capture_output=True, text=True, timeout=300
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         return done.stdout
 
+    @property
+    def joining(self):
+        return self.environment | {"RAY_ADDRESS": f"127.0.0.1:{self.port}"}
+
     def join(self, *arguments):
-        address = {"RAY_ADDRESS": f"127.0.0.1:{self.port}"}
-        return samples.run(*arguments, env=self.environment | address)
+        return samples.run(*arguments, env=self.joining)
+
+    @contextlib.contextmanager
+    def node(self, *options, wrapper=()):
+        """A running `ray start`, which ends with all that it has started."""
+        command = [*wrapper, "ray", "start", "--block", "--num-gpus=0", *options]
+        command += ["--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"]
+        log = self.home / f"node-{time.monotonic_ns()}.log"
+        with log.open("w") as stream:
+            environment = self.environment | {"PYTHONUNBUFFERED": "1"}
+            process = psutil.Popen(
+                command, env=environment, cwd=samples.ROOT, stdout=stream, stderr=stream
+            )
+        try:
+            wait_for(lambda: "Ray runtime started" in log.read_text() or process.poll() is not None)
+            assert process.poll() is None, log.read_text()
+            yield process
+        finally:
+            kill(process)
+
+    def running(self, *options):
+        ports = f"--port={self.port}", f"--dashboard-port={self.dashboard_port}"
+        return self.node("--head", *ports, *options)
+
+
+def kill(process):
+    """It and its descendants, with no warning, as when a machine is lost."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        family = [process, *process.children(recursive=True)]
+        for member in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.kill()
+        process.wait(10)
 
 
 @contextlib.contextmanager
 def running_head(home):
     head = Head(home)
-    command = ["ray", "start", "--head", "--block", "--num-cpus=2", "--num-gpus=0"]
-    command += [f"--port={head.port}", f"--dashboard-port={head.dashboard_port}"]
-    command += ["--dashboard-agent-listen-port=0"]
-    log = head.home / "head.log"
-    with log.open("w") as stream:
-        process = subprocess.Popen(
-            command,
-            env=head.environment | {"PYTHONUNBUFFERED": "1"},
-            cwd=samples.ROOT,
-            stdout=stream,
-            stderr=stream,
-        )
-    try:
-        deadline = time.monotonic() + 120
-        while "Ray runtime started" not in log.read_text():
-            assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.5)
+    with head.running("--num-cpus=2"):
         yield head
+
+
+@contextlib.contextmanager
+def running_s3(folder):
+    """SeaweedFS on loopback: a function from a key in its one bucket to a URI."""
+    names = [
+        f"{part}.port{end}" for part in ("master", "volume", "filer", "s3") for end in ("", ".grpc")
+    ]
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in names]
+        ports = {name: s.getsockname()[1] for name, s in zip(names, servers, strict=True)}
+    keys = [{"accessKey": "user", "secretKey": S3_SECRET}]
+    identity = {"name": "user", "credentials": keys, "actions": ["Admin"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    command = ["weed", "server", "-s3", f"-dir={folder}", f"-s3.config={folder}/s3.json"]
+    command += ["-ip=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"]
+    command += ["-master.volumeSizeLimitMB=64", "-volume.max=32"]
+    command += [f"-{name}={port}" for name, port in ports.items()]
+    command += [f"-{part}.localSocket={folder}/{part}" for part in ("filer", "s3")]
+    with (folder / "log").open("w") as log:
+        process = psutil.Popen(command, cwd=folder, stdout=log, stderr=log)
+    query = f"endpoint_override=127.0.0.1:{ports['s3.port']}&scheme=http&region=us-east-1"
+
+    def uri(key):
+        return f"s3://user:{S3_SECRET}@bucket/{key}?{query}"
+
+    def ready():
+        assert process.poll() is None, (folder / "log").read_text()
+        with contextlib.suppress(OSError):
+            system, _ = FileSystem.from_uri(uri("") + "&allow_bucket_creation=true")
+            system.create_dir("bucket/ready")
+            return True
+
+    try:
+        wait_for(ready)
+        yield uri
     finally:
-        process.terminate()
-        process.wait(60)
+        kill(process)
 
 
 class Watched:

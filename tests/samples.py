@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from stylejobs.pairs.shard import BUNDLE_SCHEMA, Shard, bundle_row
+from stylejobs.pairs.table import BUNDLE_SCHEMA, BundleTable, bundle_row
 
 ROOT = Path(__file__).parents[1]
 WORDS = [
@@ -93,9 +93,9 @@ def refused(result, *words):
     assert result.stdout == ""
 
 
-def shard_of(bundles):
+def table_of(bundles):
     rows = [bundle_row(bundle, "toy", "train") for bundle in bundles]
-    return Shard([pa.Table.from_pylist(rows, BUNDLE_SCHEMA)] if rows else [])
+    return BundleTable([pa.Table.from_pylist(rows, BUNDLE_SCHEMA)] if rows else [])
 
 
 def write_encoder(folder, family="roberta"):
@@ -138,14 +138,18 @@ def run(*arguments, **options):
 
 
 class Recorder:
-    """A reporter that keeps everything."""
+    """A reporter that keeps everything, and may go on from a checkpoint's folder."""
 
-    def __init__(self, folder):
-        self.folder, self.news = folder, []
+    def __init__(self, folder, checkpoint_s=float("inf"), start=None):
+        self.folder, self.news, self.checkpoint_s, self.start = folder, [], checkpoint_s, start
 
     def log(self, stage, done, **metrics):
         self.news.append({"stage": stage, "done": done, **metrics})
 
-    def checkpoint(self, name, metrics, write):
+    def resume(self, read):
+        if self.start:
+            read(self.start)
+
+    def keep(self, name, write):
         (self.folder / name).mkdir(parents=True)
         write(self.folder / name)

@@ -29,7 +29,7 @@ LINES = [b'{"id": "%d", "error": %s}\n' % (n, b'"bad"' if n == 2 else b"null") f
 
 def rows_of(model, source):
     collection = Collection.find(source, model.manifest.task, Path("unused"))
-    lines = score_items(model, list(collection), collection.location, "cautious")
+    lines = score_items(model, list(collection), "cautious")
     return list(map(json.loads, lines))
 
 

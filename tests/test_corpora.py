@@ -85,7 +85,7 @@ def test_half_a_problem_is_named(tmp_path, name):
 
 
 def placed(*paths):
-    return sorted((s.corpus, s.validation, s.label) for s in find_sources(paths))
+    return sorted((s.corpus, s.validation, s.label or str(s.file)) for s in find_sources(paths))
 
 
 def test_a_zip_reads_like_its_folder(tmp_path):
@@ -97,11 +97,12 @@ def test_a_zip_reads_like_its_folder(tmp_path):
     shutil.make_archive(tmp_path / "pan", "zip", tmp_path / "pan")
     assert placed(tmp_path / "pan.zip") == placed(tmp_path / "pan")
     assert placed(tmp_path / "pan.zip/hard") == [
-        ("hard", False, "train/truth-problem-1.json"),
-        ("hard", True, "Validation/truth-problem-1.json"),
+        ("hard", False, "train"),
+        ("hard", True, "Validation"),
     ]
     source = find_sources([tmp_path / "pan.zip"])[0]
-    assert read_text(source.location.path(source.file)) == read_text(tmp_path / "pan" / source.file)
+    file = source.file / "problem-1.txt"
+    assert read_text(source.location.path(file)) == read_text(tmp_path / "pan" / file)
 
 
 def test_an_author_is_the_folder_that_holds_their_texts(tmp_path):

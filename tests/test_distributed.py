@@ -1,4 +1,3 @@
-import math
 import os
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ import torch
 import two_ranks
 
 from stylejobs.cluster.private import private_environment
+from stylejobs.training.loop import make_accelerator
 from stylejobs.training.network import Network
 
 
@@ -38,11 +38,14 @@ def test_two_workers_give_the_gradient_of_one_on_the_joined_batch(ranks, tiny_se
         torch.testing.assert_close(results[case], expected)
 
 
-@pytest.mark.parametrize(("case", "documents"), [("7 and 94", 101), ("0 and 9", 9), ("pairs", 101)])
-def test_unequal_shards_take_the_same_steps_and_train_on_everything(ranks, case, documents):
-    (steps, weights, spearman), (other_steps, other_weights, other) = (r[case] for r in ranks)
-    assert [step["loss"] for step in steps] == [step["loss"] for step in other_steps]
-    assert all(math.isfinite(step["loss"]) for step in steps)
-    assert sum(step["pairs"] for step in steps) == 2 * 3 * documents
-    assert spearman == other
+@pytest.mark.parametrize("case", two_ranks.RUNS)
+def test_two_workers_take_the_steps_of_one_and_train_on_everything(ranks, tiny_settings, case):
+    (steps, weights, check), (other_steps, other_weights, other) = (r[case] for r in ranks)
+    losses = [step["loss"] for step in steps]
+    assert losses == [step["loss"] for step in other_steps]
+    assert sum(step["pairs"] for step in steps) == 2 * 3 * two_ranks.RUNS[case][0]
+    assert check == other
     torch.testing.assert_close(weights, other_weights, rtol=0, atol=0)
+    settings = tiny_settings()
+    alone, _, _ = two_ranks.run(make_accelerator(settings, gpu=False), settings.encoder, case)
+    assert losses == pytest.approx([step["loss"] for step in alone], rel=1e-3)

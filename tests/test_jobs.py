@@ -105,12 +105,12 @@ def test_pan24_gives_the_known_pair_counts(head, corpora):
     program = """
 import json, sys
 from pathlib import Path
-from stylejobs.cluster.data import read_documents
+from stylejobs.cluster.data import read_corpus
 from stylejobs.cluster.private import ray_session
 from stylejobs.corpora.sources import find_sources
 from stylejobs.training.settings import Settings
 with ray_session():
-    counts = read_documents(find_sources([Path(sys.argv[1])]), Settings()).counts
+    counts = read_corpus(find_sources([Path(sys.argv[1])]), Settings()).counts
 print(json.dumps([vars(count) for count in counts]))
 """
     done = head.join("-c", program, corpora / "pan24")

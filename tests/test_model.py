@@ -13,7 +13,6 @@ import stylejobs
 from stylejobs import InputError
 from stylejobs.model.folder import open_model, save_model, scoring_files
 from stylejobs.training.network import Network
-from stylejobs.training.output import Output
 
 DOCUMENTS = [samples.document(random.Random(seed))[0] for seed in range(8)]
 
@@ -123,20 +122,3 @@ def test_the_hash_is_that_of_sha256sums_listing(model, model_folder):
 def test_empty_input_is_refused(model, document):
     with pytest.raises(InputError, match="empty"):
         model.detect(document)
-
-
-def test_a_model_that_appears_during_a_run_is_kept_and_so_is_the_new_one(copy, tmp_path):
-    output = Output(tmp_path / "out", overwrite=False)
-    shutil.copytree(copy, output.model)
-    with pytest.raises(InputError, match=f"The new model is in {copy}"):
-        output.publish(copy)
-    assert (copy / "stylejobs.json").exists()
-
-
-def test_overwrite_replaces_a_model_and_nothing_else(copy, tmp_path):
-    (tmp_path / "out/model").mkdir(parents=True)
-    with pytest.raises(InputError, match="is no model"):
-        Output(tmp_path / "out", overwrite=True)
-    (tmp_path / "out/model/stylejobs.json").write_text("old")
-    Output(tmp_path / "out", overwrite=True).publish(copy)
-    assert stylejobs.load(tmp_path / "out/model").manifest.format_version == 1

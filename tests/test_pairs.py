@@ -101,6 +101,6 @@ def test_a_shard_returns_the_bundles_that_went_in():
     draw = random.Random(0)
     texts = [[draw.randrange(99) for _ in range(n)] for n in (3, 1, 4, 2)]
     whole = Bundle(texts, liu_pairs([0, 1, 1]))
-    shard = samples.shard_of([whole])
-    assert shard[0] == whole
-    assert shard.pick(0, [3, 1]) == Bundle([texts[0], *texts[2:]], [(1, 2, 0), (0, 1, 0)])
+    table = samples.table_of([whole])
+    assert table[0] == whole
+    assert table.pick(0, [3, 1]) == Bundle([texts[0], *texts[2:]], [(1, 2, 0), (0, 1, 0)])

@@ -1,5 +1,7 @@
 import json
+import os
 import random
+import shutil
 from dataclasses import asdict
 
 import numpy as np
@@ -20,6 +22,11 @@ from stylejobs.training.recipes import RECIPES, resolve
 from stylejobs.training.settings import Settings
 
 
+def batches_of(table, settings, number=0):
+    epoch = Epoch(table, settings, number)
+    return list(map(epoch.batch, range(len(epoch))))
+
+
 @given(st.lists(st.integers(1, 30)), st.integers(1, 50))
 def test_runs_keep_to_the_budget_and_lose_nothing(sizes, budget):
     runs = [sizes[run] for run in under_budget(sizes, budget)]
@@ -34,12 +41,12 @@ def test_an_epoch_has_each_pair_once_and_a_batch_each_text_once(recipe):
         Bundle([[10 * n + k] * 40 for k in range(6)], liu_pairs(draw.choices([0, 1], k=5)))
         for n in range(50)
     ]
-    settings, shard = resolve(recipe), samples.shard_of(bundles)
+    settings, table = resolve(recipe), samples.table_of(bundles)
 
     def pairs(batch):
         return [(b.texts[i][0], b.texts[j][0], same) for b in batch for i, j, same in b.pairs]
 
-    batches = list(Epoch(shard, settings, 0))
+    batches = batches_of(table, settings)
     assert sorted(pair for batch in batches for pair in pairs(batch)) == pairs(bundles)
     for batch in batches:
         texts = [text[0] for bundle in batch for text in bundle.texts]
@@ -47,17 +54,22 @@ def test_an_epoch_has_each_pair_once_and_a_batch_each_text_once(recipe):
     if recipe == "liu2024":
         assert {len(pairs(batch)) for batch in batches[:-1]} == {24}
         assert len(batches[0]) > 12
-    assert batches == list(Epoch(shard, settings, 0)) != list(Epoch(shard, settings, 1))
+    assert batches == batches_of(table, settings) != batches_of(table, settings, 1)
+    for ranks in (2, 3, 40):
+        epoch = Epoch(table, settings, 0)
+        for step, whole in enumerate(batches):
+            shares = [pairs(epoch.batch(step, rank, ranks)) for rank in range(ranks)]
+            assert sorted(pair for share in shares for pair in share) == sorted(pairs(whole))
 
 
 @pytest.mark.parametrize("rare", [0, 1])
 @pytest.mark.parametrize(("count", "repeats"), [(2, 4), (12, 3), (38, 1)])
 def test_bundles_with_a_rare_label_are_repeated(rare, count, repeats):
     labels = [rare] * count + [1 - rare] * (100 - count)
-    shard = samples.shard_of(
+    table = samples.table_of(
         [Bundle([[n], [n]], [(0, 1, label)]) for n, label in enumerate(labels)]
     )
-    seen = sorted(b.texts[0][0] for batch in Epoch(shard, resolve("quick"), 0) for b in batch)
+    seen = sorted(b.texts[0][0] for batch in batches_of(table, resolve("quick")) for b in batch)
     assert seen == sorted([*range(count)] * repeats + [*range(count, 100)])
 
 
@@ -65,15 +77,39 @@ def test_training_learns_the_toy_styles(model_folder):
     assert read_manifest(model_folder).validation["toy"]["benchmark"].f1 > 0.9
 
 
-def test_the_model_holds_the_checkpoint_with_the_best_spearman(trained, model_folder):
-    checks = [news for news in trained.news if "spearman" in news]
-    best = max(checks, key=lambda news: news["spearman"])
+def test_the_model_holds_the_checkpoint_with_the_best_auc(trained, model_folder):
+    checks = [news for news in trained.news if "auc" in news]
+    best = max(checks, key=lambda news: news["auc"])
     assert len(checks) == 6
     assert read_manifest(model_folder).training.checkpoint["step"] == best["step"]
-    torch.testing.assert_close(
-        load_file(model_folder / "model.safetensors"),
-        load_file(trained.folder / f"checkpoint-{best['step']}/model.safetensors"),
-    )
+    state = load_file(trained.folder / f"checkpoint-{best['step']}/state.safetensors")
+    weights = load_file(model_folder / "model.safetensors")
+    name = "encoder.layer.1.output.dense.weight"
+    assert torch.equal(weights[name], state[f"weights/encoder.transformer.{name}"])
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.9, 1])
+def test_a_run_goes_on_from_any_checkpoint_to_the_same_model(fit_toy, with_dropout, share):
+    steps = [news for news in with_dropout.news if news["stage"] == "encoder"]
+    step = round(share * len(steps))
+    resumed = fit_toy(start=with_dropout.folder / f"checkpoint-{step}", dropout=0.1)
+    losses = [news["loss"] for news in resumed.news if news["stage"] == "encoder"]
+    assert losses == [news["loss"] for news in steps[step:]]
+    for name in ("model.safetensors", "classifier.safetensors", "stylejobs.json"):
+        one, other = (run.folder / "model" / name for run in (with_dropout, resumed))
+        assert one.read_bytes() == other.read_bytes()
+
+
+@pytest.fixture(scope="module")
+def with_dropout(fit_toy):
+    return fit_toy(checkpoint_s=0, dropout=0.1)
+
+
+def test_a_damaged_checkpoint_is_named(fit_toy, trained, tmp_path):
+    shutil.copytree(trained.folder / "checkpoint-3", tmp_path / "c")
+    os.truncate(tmp_path / "c/state.safetensors", 1000)
+    with pytest.raises(InputError, match="checkpoint is damaged"):
+        fit_toy(start=tmp_path / "c")
 
 
 def test_a_diverging_run_stops_and_names_the_rate(fit_toy):

@@ -8,10 +8,11 @@ import torch
 
 from stylejobs.pairs.bundles import Bundle
 from stylejobs.pairs.liu import liu_pairs
-from stylejobs.training.frozen import spearman
+from stylejobs.training.frozen import check
 from stylejobs.training.loop import make_accelerator, steps
 from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
+from stylejobs.training.state import State
 
 
 def bundle(changes, seed=0):
@@ -26,6 +27,11 @@ BATCHES = {
     "one label in all": [[bundle([1], 6)], [bundle([1, 1], 7)]],
     "an empty rank": [[], [bundle([0, 1], 8)]],
 }
+RUNS = {
+    "101 documents": (101, {}),
+    "fewer documents than ranks": (1, {}),
+    "pairs": (101, {"batch_pairs": 24, "context": "apart", "boundary_weight": 0}),
+}
 
 
 def settings_for(encoder, **changes):
@@ -39,26 +45,21 @@ def gradient(model, batch):
     return loss.detach(), [p.grad.clone() for p in model.parameters() if p.requires_grad]
 
 
+def run(accelerator, encoder, name):
+    count, changes = RUNS[name]
+    network = Network(settings_for(encoder, epochs=2, **changes))
+    table = samples.table_of([bundle([0, 1], n) for n in range(count)])
+    metrics = list(steps(accelerator, State(network), table))
+    return metrics, network.state_dict(), check(network, table)
+
+
 def main(encoder, folder):
     accelerator = make_accelerator(settings_for(encoder), gpu=False)
     rank = accelerator.process_index
     model = accelerator.prepare(Network(settings_for(encoder)))
     results = {name: gradient(model, batches[rank]) for name, batches in BATCHES.items()}
 
-    by_pair = {"batch_pairs": 24, "context": "apart", "boundary_weight": 0}
-    for name, sizes, changes in [
-        ("7 and 94", (7, 94), {}),
-        ("0 and 9", (0, 9), {}),
-        ("pairs", (7, 94), by_pair),
-    ]:
-        network = Network(settings_for(encoder, epochs=2, **changes))
-        shard = samples.shard_of([bundle([0, 1], 100 * rank + n) for n in range(sizes[rank])])
-        metrics = list(steps(accelerator, network, shard))
-        results[name] = (
-            metrics,
-            network.state_dict(),
-            spearman(network.encoder, shard, all_pairs=False),
-        )
+    results |= {name: run(accelerator, encoder, name) for name in RUNS}
     torch.save(results, f"{folder}/{rank}.pt")
 
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,9 +13,10 @@ from stylejobs.corpora import cases
 from stylejobs.corpora.location import Location
 from stylejobs.corpora.records import parse_record
 from stylejobs.corpora.sources import Task
-from stylejobs.corpora.text import stream_lines
+from stylejobs.corpora.text import read_bytes, stream_lines
 from stylejobs.documents.files import SUFFIXES, suffix
 from stylejobs.errors import InputError
+from stylejobs.storage import not_a_uri
 
 _TABLES = (".jsonl", ".ndjson", ".parquet")
 FIELDS = ("id", "text", "paragraphs", "known", "questioned", "pair")
@@ -23,12 +24,19 @@ _ROWS_A_READ = 64
 _READ_BUFFER_BYTES = 2**20
 
 
+class File(NamedTuple):
+    raw: bytes
+    name: str
+
+
 @dataclass(frozen=True, slots=True)
 class Item:
+    """It holds all that scoring needs, because other nodes may lack the input."""
+
     source: str
     """Its file, and its line or row."""
-    content: dict[str, Any] | PurePosixPath | list[PurePosixPath] | InputError
-    """A record, a document's file, the files of a case's folder, or why it could not be read."""
+    content: dict[str, Any] | File | InputError
+    """A record, a document's file, or why it could not be read."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Collection:
 
     @classmethod
     def find(cls, source: Path, task: Task, output: Path) -> "Collection":
-        location = Location.of(source)
+        location = Location.of(not_a_uri(source, "-i"))
         found = location.files()
         labels = (*cases.TRUTHS, cases.ANSWERS) if task == "verify" else ()
         if location.path().is_file():
@@ -70,7 +78,7 @@ class Collection:
         for name in [*self.files, *(str(f) for own in self.case_folders.values() for f in own)]:
             path = self.location.path(name)
             try:
-                status = (path if isinstance(path, Path) else root).stat()
+                status = (path if isinstance(path, Path) else Path(str(root))).stat()
                 digest.update(ascii((name, status.st_size, status.st_mtime_ns)).encode())
             except OSError:
                 continue  # Its row will give the reason.
@@ -78,11 +86,17 @@ class Collection:
 
     def __iter__(self) -> Iterator[Item]:
         for folder, files in self.case_folders.items():
-            yield Item(str(folder) if folder.name else self.location.inner.name, files)
+            name = str(folder) if folder.name else self.location.inner.name
+            try:
+                case = cases.read_case(self.location, files)
+                yield Item(name, {"known": case.known, "questioned": case.questioned})
+            except InputError as error:
+                yield Item(name, error)
         for name in self.files:
             try:
                 if suffix(name) not in _TABLES:
-                    yield Item(name, PurePosixPath(name))
+                    file = self.location.path(name)
+                    yield Item(name, File(read_bytes(file), str(file)))
                     continue
                 records = self._rows(name) if suffix(name) == ".parquet" else self._lines(name)
                 yield next(records, Item(name, InputError(f"{name} holds no record.")))
@@ -121,7 +135,7 @@ def chunks(items: Iterator[Item], most: int, characters: int) -> Iterator[list[I
     size = 0
     for item in items:
         chunk.append(item)
-        size += len(str(item.content))
+        size += len(item.content.raw if isinstance(item.content, File) else str(item.content))
         if len(chunk) == most or size >= characters:
             yield chunk
             chunk, size = [], 0

@@ -2,16 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import fields
-from pathlib import PurePosixPath
 from typing import Any
 
 from pydantic_core import to_json
 
-from stylejobs.batch.items import Item
+from stylejobs.batch.items import File, Item
 from stylejobs.corpora import cases
-from stylejobs.corpora.location import Location
 from stylejobs.documents.document import Document
-from stylejobs.documents.files import read_document
+from stylejobs.documents.files import parse_document
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Verdict
@@ -20,23 +18,19 @@ from stylejobs.scoring.inputs import as_document, as_sides
 from stylejobs.scoring.model import AnyCase, Model
 
 
-def score_items(
-    model: Model, items: Sequence[Item], location: Location, point: OperatingPoint
-) -> list[bytes]:
+def score_items(model: Model, items: Sequence[Item], point: OperatingPoint) -> list[bytes]:
     """A line of JSON for each item, in order."""
     try:
-        rows = _rows(model, items, location, point)
+        rows = _rows(model, items, point)
     except Exception as error:  # Whatever one item causes, it must not end the job on every try.
         if len(items) > 1:
-            return [line for item in items for line in score_items(model, [item], location, point)]
+            return [line for item in items for line in score_items(model, [item], point)]
         cause = str(error) if isinstance(error, InputError) else f"Scoring failed: {error!r}"
         rows = [_blank(model, items[0]) | {"error": _unicode(cause)}]
     return [to_json(row) + b"\n" for row in rows]
 
 
-def _rows(
-    model: Model, items: Sequence[Item], location: Location, point: OperatingPoint
-) -> list[dict[str, Any]]:
+def _rows(model: Model, items: Sequence[Item], point: OperatingPoint) -> list[dict[str, Any]]:
     detecting = model.manifest.task == "change"
     rows = [_blank(model, item) for item in items]
     good: list[Any] = []
@@ -44,7 +38,7 @@ def _rows(
         try:
             if isinstance(item.content, InputError):
                 raise item.content
-            good.append((_document if detecting else _case)(item.content, location))
+            good.append((_document if detecting else _case)(item.content))
         except InputError as error:
             row["error"] = _unicode(str(error))
     results = model.detect_many(good, point) if detecting else model.verify_many(good, point)
@@ -60,9 +54,9 @@ def _blank(model: Model, item: Item) -> dict[str, Any]:
     return origin | dict.fromkeys(field.name for field in result)
 
 
-def _document(content: Any, location: Location) -> Document:
-    if isinstance(content, PurePosixPath):
-        return read_document(location.path(content))
+def _document(content: Any) -> Document:
+    if isinstance(content, File):
+        return parse_document(*content)
     if ("text" in content) == ("paragraphs" in content):
         raise InputError("The record needs either 'text' or 'paragraphs', and not both.")
     if not isinstance(content.get("text", ""), str) or not isinstance(
@@ -72,10 +66,7 @@ def _document(content: Any, location: Location) -> Document:
     return as_document(content.get("text", content.get("paragraphs")))
 
 
-def _case(content: Any, location: Location) -> AnyCase:
-    if isinstance(content, list):
-        case = cases.read_case(location, content)
-        return case.known, case.questioned
+def _case(content: Any) -> AnyCase:
     match content:
         case {"known": known, "questioned": questioned}:
             pass

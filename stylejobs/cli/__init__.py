@@ -3,12 +3,13 @@
 import click
 
 from stylejobs.cli.examine import detect, verify
+from stylejobs.cli.learn import train, tune
 from stylejobs.cli.measure import calibrate, evaluate
-from stylejobs.cli.on_ray import score, serve, train
+from stylejobs.cli.on_ray import score, serve
 
 
 @click.group(
-    commands=[calibrate, detect, evaluate, score, serve, train, verify],
+    commands=[calibrate, detect, evaluate, score, serve, train, tune, verify],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="stylejobs")

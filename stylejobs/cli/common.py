@@ -17,7 +17,7 @@ model_option = click.option(
     required=True,
     envvar="STYLEJOBS_MODEL",
     show_envvar=True,
-    help="A model folder, or a Hugging Face Hub id.",
+    help="A model folder, its URI, or a Hugging Face Hub id.",
 )
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace OUT/model once the new one is whole."

@@ -12,10 +12,10 @@ from stylejobs.cli.common import PATH, Command, json_option, model_option, overw
 
 @click.command(cls=Command)
 @model_option
-@click.option("--data", type=PATH, multiple=True, required=True, help="Labelled examples.")
-@click.option("--out", type=PATH, required=True, help="Gets OUT/model.")
+@click.option("--data", multiple=True, required=True, help="Labelled examples.")
+@click.option("--out", required=True, help="Gets OUT/model.")
 @overwrite_option
-def calibrate(model: str, data: tuple[Path, ...], out: Path, overwrite: bool) -> None:
+def calibrate(model: str, data: tuple[str, ...], out: str, overwrite: bool) -> None:
     """Fit a model's probabilities and thresholds to your own examples, with no retraining."""
     from stylejobs.training.output import Output
 

@@ -1,4 +1,4 @@
-"""The commands that run on Ray: train, score and serve."""
+"""The commands that score on Ray: score and serve."""
 
 import sys
 from pathlib import Path
@@ -6,47 +6,7 @@ from typing import Any
 
 import click
 
-from stylejobs.cli.common import PATH, Command, device_option, model_option, overwrite_option
-
-
-@click.command(cls=Command)
-@click.option(
-    "--task", type=click.Choice(["change", "verify"]), default="change", show_default=True
-)
-@click.option("--data", type=PATH, multiple=True, help="A corpus; repeat to pool several.")
-@click.option("--recipe", help="default, quick, liu2024 or huang2023. The demo takes quick.")
-@click.option("--config", type=PATH, help="A YAML or JSON file of settings.")
-@click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="One setting.")
-@click.option("--workers", type=click.IntRange(min=1), default=1, show_default=True)
-@device_option
-@click.option("--out", type=PATH, default="output", show_default=True, help="Gets OUT/model.")
-@overwrite_option
-def train(
-    task: Any,
-    data: tuple[Path, ...],
-    recipe: str | None,
-    config: Path | None,
-    assignments: tuple[str, ...],
-    workers: int,
-    device: Any,
-    out: Path,
-    overwrite: bool,
-) -> None:
-    """Train a model on Ray. With no --data, train on a small demo corpus."""
-    from stylejobs.cluster.job import run_training
-    from stylejobs.model.card import score_table
-    from stylejobs.model.manifest import read_manifest
-    from stylejobs.training.output import Output
-    from stylejobs.training.recipes import resolve
-
-    recipe = recipe or ("default" if data else "quick")
-    settings = resolve(recipe, config, assignments, task)
-    output = Output(out, overwrite=overwrite)
-    run_training(data, recipe, settings, output, workers=workers, device=device)
-    click.echo(f"Scores on the validation part:\n{score_table(read_manifest(output.model))}")
-    if not data:
-        click.echo("Presidents differ in era and topic too: this score is not of style alone.")
-    click.echo(f"Model: {output.model}")
+from stylejobs.cli.common import PATH, Command, device_option, model_option
 
 
 @click.command(cls=Command)

@@ -5,15 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import ray
-from ray.data import DataContext, Dataset
+from ray.data import DataContext, Dataset, TaskPoolStrategy
 from ray.data.context import ShuffleStrategy
 
+from stylejobs.cluster.nodes import this_machine_cpus, this_node
 from stylejobs.corpora.location import Location
 from stylejobs.corpora.sources import Source
 from stylejobs.model.tokens import TokenLayout
@@ -25,11 +27,16 @@ from stylejobs.pairs.splits import BOILERPLATE_DOCUMENTS
 from stylejobs.training.settings import Settings
 
 _FILES_A_TASK = 1000
+_WHOLE_BLOCKS: dict[str, Any] = {"batch_format": "pyarrow", "batch_size": None}
+
+Blocks = dict[str, list[ray.ObjectRef]]
+"""Arrow tables, by part."""
 
 log = logging.getLogger(__name__)
 
 
 def _configure() -> None:
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
     context = DataContext.get_current()
     context.enable_progress_bars = False
     # A run must depend on its seed, and not on which task finishes first.
@@ -45,9 +52,13 @@ class Corpus:
     counts: list[Count] | list[TextCount]
 
 
-def read_documents(sources: Sequence[Source], settings: Settings) -> Corpus:
-    """Read, split and check every corpus, composing documents where texts have authors."""
+def read_corpus(sources: Sequence[Source], settings: Settings) -> Corpus:
     _configure()
+    return (_read_piles if settings.task == "verify" else _read_documents)(sources, settings)
+
+
+def _read_documents(sources: Sequence[Source], settings: Settings) -> Corpus:
+    """Read, split and check every corpus, composing documents where texts have authors."""
     locations = list(dict.fromkeys(source.location for source in sources))
     datasets = []
     if problems := [source for source in sources if source.kind == "problem"]:
@@ -65,9 +76,8 @@ def read_documents(sources: Sequence[Source], settings: Settings) -> Corpus:
     return Corpus(documents, counts)
 
 
-def read_piles(sources: Sequence[Source], settings: Settings) -> Corpus:
+def _read_piles(sources: Sequence[Source], settings: Settings) -> Corpus:
     """Read every corpus, reduce it to distinct texts, and split those by author."""
-    _configure()
     locations = list(dict.fromkeys(source.location for source in sources))
     texts = _read(text_stages.read_texts, list(sources), locations, settings)
     entries = text_stages.entries(_columns(texts, *Entry._fields))
@@ -76,12 +86,20 @@ def read_piles(sources: Sequence[Source], settings: Settings) -> Corpus:
     return Corpus(_map_piles(seated, text_stages.fill_pile, piles=dealt.piles), dealt.counts)
 
 
-def bundle_parts(corpus: Corpus, layout: TokenLayout, settings: Settings) -> dict[str, Dataset]:
-    """What the workers read, materialized: they leave no CPU for a lazy dataset."""
+def digests(corpus: Corpus) -> dict[str, str]:
+    """For each corpus, a hash of its texts, labels and split. Where it lies plays no part."""
+    sums: Counter[str] = Counter()
+    for row in _map(corpus.dataset, stages.digest).iter_rows():
+        sums[row["corpus"]] += row["digest"]
+    return {name: f"{total % 2**48:012x}" for name, total in sums.items()}
+
+
+def bundle_parts(corpus: Corpus, layout: TokenLayout, settings: Settings) -> Blocks:
+    """What the workers read, made in advance: they leave no CPU for a lazy dataset."""
     parts = {}
     if settings.task == "verify":
         bundles = _map(corpus.dataset, text_stages.bundle, layout=layout, settings=settings)
-        parts["piles"] = _map(corpus.dataset, text_stages.checks, settings=settings).materialize()
+        parts["piles"] = _kept(_map(corpus.dataset, text_stages.checks, settings=settings))
     else:
         bundles = _map(corpus.dataset, stages.bundle, layout=layout, limit=settings.bundle_tokens)
     bundles = bundles.materialize()
@@ -89,8 +107,14 @@ def bundle_parts(corpus: Corpus, layout: TokenLayout, settings: Settings) -> dic
     if shortened := sum(batch["shortened_texts"].to_numpy().sum() for batch in batches):
         log.info("Training reads %d long texts up to max_tokens only.", shortened)
     for part in ["train", "held_out", *["validation"] * (settings.task == "change")]:
-        parts[part] = _map(bundles, _only, part=part).materialize()
+        parts[part] = _kept(_map(bundles, _only, part=part))
     return parts
+
+
+def _kept(dataset: Dataset) -> list[ray.ObjectRef]:
+    """Its blocks on this node, so that the nodes that made them may be lost or shut down."""
+    blocks = dataset.materialize().to_arrow_refs()
+    return blocks if len(ray.nodes()) == 1 else [ray.put(ray.get(block)) for block in blocks]
 
 
 def _columns(dataset: Dataset, *names: str) -> Iterable[pa.Table]:
@@ -98,7 +122,7 @@ def _columns(dataset: Dataset, *names: str) -> Iterable[pa.Table]:
 
 
 def _map(dataset: Dataset, stage: Callable[..., Any], **arguments: Any) -> Dataset:
-    return dataset.map_batches(stage, batch_format="pyarrow", batch_size=None, fn_kwargs=arguments)
+    return dataset.map_batches(stage, fn_kwargs=arguments, **_WHOLE_BLOCKS)
 
 
 def _map_piles(dataset: Dataset, stage: Callable[..., Any], **arguments: Any) -> Dataset:
@@ -113,10 +137,22 @@ def _only(batch: pa.Table, part: str) -> pa.Table:
 def _read(
     reader: Callable[..., Any], sources: list[Source], locations: list[Location], settings: Settings
 ) -> Dataset:
-    files = plan.file_table(sources, locations, settings.held_out_share, settings.seed)
     size = 1 if all(source.kind in ("table", "cases") for source in sources) else _FILES_A_TASK
-    tasks = [files.take(np.arange(len(files))[i : i + size]) for i in range(0, len(files), size)]
-    dataset = _map(ray.data.from_arrow(tasks), reader, locations=locations).materialize()
+    tasks: list[Any] = [
+        ray.put(files.take(np.arange(start, min(start + size, len(files)))))
+        for files in plan.file_tables(sources, locations, settings.held_out_share, settings.seed)
+        for start in range(0, len(files), size)
+    ]
+    options: dict[str, Any] = {}
+    if any(isinstance(location.root, Path) for location in locations):
+        # Other nodes may lack these files, and a head node may offer no CPU.
+        pool = TaskPoolStrategy(size=min(len(tasks), int(this_machine_cpus())))
+        options = {"label_selector": this_node(), "num_cpus": 0, "compute": pool}
+    dataset = (
+        ray.data.from_arrow_refs(tasks)
+        .map_batches(reader, fn_kwargs={"locations": locations}, **_WHOLE_BLOCKS, **options)
+        .materialize()
+    )
     stages.check_read(_columns(dataset, "error"), sources[0].location)
     return dataset
 
@@ -138,5 +174,5 @@ def _leaks(documents: Dataset) -> frozenset[int]:
         batches = [batch["fingerprint"] for batch in found.iter_batches(batch_size=None)]
         return np.concatenate([np.empty(0, np.int64), *batches])
 
-    shared, counts = np.unique(collect(among=collect(among=None)), return_counts=True)
+    shared, counts = np.unique(collect(among=np.unique(collect(among=None))), return_counts=True)
     return frozenset(shared[counts < BOILERPLATE_DOCUMENTS].tolist())

@@ -1,20 +1,20 @@
-"""Choosing the workers for a run."""
+"""Choosing the workers for a job, and saying when it waits for them."""
 
-from collections.abc import Mapping, Sequence
+import logging
+import time
 from dataclasses import dataclass, replace
 from typing import Literal
 
-import ray
-
+from stylejobs.cluster.nodes import Node, running_nodes, total
 from stylejobs.errors import InputError
 
 Device = Literal["auto", "cpu", "gpu"]
-Node = Mapping[str, float]
-"""A node's resources."""
 
-_MAX_NODES_A_TYPE = 1024
 _REPLICA_CPUS = 4
 """A forward pass gains little from more threads, and each replica costs a copy of the model."""
+_REMINDER_S = 30
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,58 +23,69 @@ class Workers:
     gpu: bool
     cpus: int
     """Each worker's CPUs, and so its threads."""
+    least: int | None = None
+    """An elastic run makes do with this many."""
 
-
-def possible_nodes() -> list[Node]:
-    """The nodes that the cluster has, and those that its autoscaler may add."""
-    nodes: list[Node] = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-    # Ray 2.61 has no public call for this; Ray Data and Tune read the same one.
-    config = ray._private.state.state.get_cluster_config()
-    scalable: list[Node] = []
-    for group in config.node_group_configs if config else []:
-        count = group.max_count if group.max_count >= 0 else _MAX_NODES_A_TYPE
-        scalable += [dict(group.resources)] * min(count, _MAX_NODES_A_TYPE)
-    # Running nodes are among the autoscaler's, so adding the two would count them twice.
-    return max(nodes, scalable, key=lambda n: (_total(n, "GPU"), _total(n, "CPU")))
-
-
-def this_machine() -> Node:
-    import torch
-
-    return {"CPU": ray._private.utils.get_num_cpus(), "GPU": torch.cuda.device_count()}
+    def room(self, nodes: list[Node]) -> int:
+        """How many such workers the nodes hold."""
+        if self.gpu:
+            return total(nodes, "GPU")
+        return sum(int(node.get("CPU", 0)) // self.cpus for node in nodes)
 
 
 def choose_replicas(
-    nodes: Sequence[Node], device: Device, count: int | None = None, cpus: int | None = None
+    nodes: list[Node], device: Device, count: int | None = None, cpus: int | None = None
 ) -> Workers:
     """Copies of a model that score side by side. With no `count`, as many as there is room for."""
     chosen = choose_workers(nodes, device, count or 1)
     if count:
         return chosen
-    if chosen.gpu:
-        return replace(chosen, count=_total(nodes, "GPU"))
-    cpus = min(cpus or _REPLICA_CPUS, chosen.cpus)
-    return Workers(count=sum(int(n.get("CPU", 0)) // cpus for n in nodes), gpu=False, cpus=cpus)
+    if not chosen.gpu:
+        chosen = replace(chosen, cpus=min(cpus or _REPLICA_CPUS, chosen.cpus))
+    return replace(chosen, count=chosen.room(usable(nodes, chosen)))
 
 
-def choose_workers(nodes: Sequence[Node], device: Device, count: int) -> Workers:
+def choose_workers(
+    nodes: list[Node], device: Device, count: int, least: int | None = None
+) -> Workers:
     """GPU workers get a GPU each, and CPU workers share out the cores."""
-    gpus = _total(nodes, "GPU")
-    if device == "gpu" or (device == "auto" and gpus):
-        if count > gpus:
-            raise InputError(
-                f"The run needs {count} GPUs, and the cluster can have {gpus}. "
-                "Lower --workers, or use --device cpu."
+    gpu = device == "gpu" or (device == "auto" and total(nodes, "GPU") > 0)
+    chosen = Workers(count=count, gpu=gpu, cpus=1)
+    room, needed = chosen.room(nodes), least or count
+    if needed > room:
+        kind, remedy = ("GPU", ", or use --device cpu") if gpu else ("CPU", "")
+        raise InputError(
+            f"The job needs {needed} {kind}s, and the cluster can have {room}, counting the nodes "
+            f"that its autoscaler may add. Lower --workers{remedy}."
+        )
+    count = min(count, room)
+    chosen = replace(chosen, count=count, least=needed if needed < count else None)
+    if gpu:
+        return chosen
+    nodes = usable(nodes, chosen)
+    sizes = range(max(int(node.get("CPU", 0)) for node in nodes), 0, -1)
+    options = (replace(chosen, cpus=cpus) for cpus in sizes)
+    return next(option for option in options if option.room(nodes) >= count)
+
+
+def usable(nodes: list[Node], workers: Workers) -> list[Node]:
+    """CPU workers keep off the GPU nodes, which cost more, if the others have room."""
+    plain = [node for node in nodes if not node.get("GPU")]
+    return nodes if workers.gpu or workers.room(plain) < workers.count else plain
+
+
+class Reminder:
+    """Says now and then that the cluster lacks the nodes for some workers."""
+
+    def __init__(self, workers: Workers) -> None:
+        self._workers, self._due = workers, 0.0
+
+    def tick(self) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due, workers = time.monotonic() + _REMINDER_S, self._workers
+        if (room := workers.room(running_nodes())) < (needed := workers.least or workers.count):
+            kind = "GPU" if workers.gpu else "CPU"
+            log.info(
+                "Waiting for nodes: there is room for %d of %d %s workers.", room, needed, kind
             )
-        return Workers(count=count, gpu=True, cpus=1)
-    cores = [int(node.get("CPU", 0)) for node in nodes]
-    for cpus in range(max(cores), 0, -1):
-        if sum(n // cpus for n in cores) >= count:
-            return Workers(count=count, gpu=False, cpus=cpus)
-    raise InputError(
-        f"--workers {count} needs a CPU each, and the cluster can have {sum(cores)}. Lower it."
-    )
-
-
-def _total(nodes: Sequence[Node], resource: str) -> int:
-    return sum(int(node.get(resource, 0)) for node in nodes)

@@ -1,64 +1,85 @@
-"""The training job, from a user's options to a model folder."""
+"""The training job, from a user's request to a model folder."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import closing
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 from stylejobs.cluster.private import ray_session
-from stylejobs.corpora.demo import write_demo
-from stylejobs.corpora.sources import find_sources
 from stylejobs.model.card import data_table
 from stylejobs.model.manifest import Origin
-from stylejobs.training.output import Output
-from stylejobs.training.settings import Settings
+from stylejobs.storage import Place
+from stylejobs.training.recipes import changed
+from stylejobs.training.request import Base, Request
+from stylejobs.training.run import Run
 
 if TYPE_CHECKING:
-    from stylejobs.cluster.hardware import Device
+    from stylejobs.cluster.train import Order
 
 log = logging.getLogger(__name__)
 
 
-def run_training(
-    data: Sequence[Path],
-    recipe: str,
-    settings: Settings,
-    output: Output,
-    *,
-    workers: int,
-    device: "Device",
-) -> None:
-    """Train on `data`, or on the demo corpus if there is none. The cheapest checks come first."""
-    sources = find_sources(data or [write_demo(output.folder)], settings.task)
+def run_training(request: Request) -> None:
+    encoder = request.settings.encoder
+    with prepared(request, "run-", {}, [encoder]) as (folder, orders):
+        finish(orders[encoder], Run(folder))
+        request.output.publish(Run(folder))
+    log.info("Metrics, curves and TensorBoard logs are in %s", folder)
 
-    from stylejobs.model.pretrained import inspect_encoder
-    from stylejobs.model.tokens import TokenLayout
-    from stylejobs.training.journal import Journal
 
-    if (folder := Path(settings.encoder).expanduser()).is_dir():
-        # Workers have another working directory.
-        settings = replace(settings, encoder=str(folder.resolve()))
-    _, tokenizer = inspect_encoder(settings.encoder, settings.layers, settings.max_tokens)
-    layout = TokenLayout.of(tokenizer.backend_tokenizer, settings.max_tokens)
+@contextmanager
+def prepared(
+    request: Request, prefix: str, space: Mapping[str, str], encoders: list[str]
+) -> Iterator[tuple[Place, Mapping[str, "Order"]]]:
+    """On Ray: the folder to work in, and an order for each encoder. Cheap checks come first."""
+    settings, output = request.settings, request.output
+    job: dict[str, Mapping[str, Any]] = {"setting": asdict(settings), "the space of": space}
+    output.unfinished(prefix, job)
+    with request.sources() as sources:
+        bases = {name: Base.of(changed(settings, {"encoder": name})) for name in encoders}
+        job["version of"] = {name: base.version for name, base in bases.items()}
+        log.info("The model will be written to %s", output.model)
+        with ray_session():
+            from stylejobs.cluster.data import bundle_parts, digests, read_corpus
+            from stylejobs.cluster.hardware import choose_workers
+            from stylejobs.cluster.nodes import possible_nodes, running_nodes, total
+            from stylejobs.cluster.parcel import Parcel
+            from stylejobs.cluster.train import Order
 
-    log.info("The model will be written to %s", output.model)
-    with ray_session():
-        from stylejobs.cluster.data import bundle_parts, read_documents, read_piles
-        from stylejobs.cluster.hardware import choose_workers, possible_nodes
-        from stylejobs.cluster.train import train
+            counts = request.workers, request.least_workers
+            workers = choose_workers(possible_nodes(), request.device, *counts)
+            if not total(running_nodes(), "CPU"):
+                log.info("Waiting for a node with CPUs, to prepare the data on.")
+            corpus = read_corpus(sources, settings)
+            log.info("%s", data_table(corpus.counts))
+            job["the data of"] = digests(corpus)
+            output.unfinished(prefix, job)
 
-        for name in ("ray.data", "ray.train"):
-            logging.getLogger(name).setLevel(logging.ERROR)
-        chosen = choose_workers(possible_nodes(), device, workers)
-        corpus = (read_piles if settings.task == "verify" else read_documents)(sources, settings)
-        origin = Origin(recipe=recipe, data=corpus.counts)
-        log.info("%s", data_table(corpus.counts))
-        parts = bundle_parts(corpus, layout, settings)
-        log.info("Waiting for %d %s worker(s).", chosen.count, "GPU" if chosen.gpu else "CPU")
-        run_folder = output.new_run()
-        with closing(Journal(run_folder)) as journal:
-            finished = train(parts, settings, origin, chosen, run_folder, journal.record)
-    output.publish(finished)
-    log.info("Metrics, curves and TensorBoard logs are in %s", run_folder)
+            orders, parts = {}, {}
+            for name, base in bases.items():
+                if (tokenizer := base.layout.tokenizer.to_str()) not in parts:
+                    parts[tokenizer] = bundle_parts(corpus, base.layout, settings)
+                orders[name] = Order(
+                    settings=settings,
+                    origin=Origin(recipe=request.recipe, data=corpus.counts),
+                    parts=parts[tokenizer],
+                    encoder=Parcel.of(base.folder.name, base.files()) if base.folder else None,
+                    workers=workers,
+                    checkpoint_s=request.checkpoint_s,
+                )
+            del corpus  # Its blocks would keep their nodes from shutting down.
+            log.info("Asking for %d %s worker(s).", workers.count, "GPU" if workers.gpu else "CPU")
+            with output.take_up(prefix, job) as folder:
+                yield folder, orders
+
+
+def finish(order: "Order", run: Run) -> None:
+    """Train until the run has its model, and show the progress."""
+    from stylejobs.cluster.train import train
+    from stylejobs.training.bars import Bars
+
+    if not run.finished():
+        with closing(Bars()) as bars, closing(train(order, run)) as news:
+            for item in news:
+                bars.show(item)

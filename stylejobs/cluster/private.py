@@ -15,6 +15,8 @@ from huggingface_hub.constants import HF_HOME
 from stylejobs.errors import InputError
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
+_CLOUD_KEYS = (".aws", ".azure", ".config/gcloud")
+"""Where, in the user's home, pyarrow's file systems look for them."""
 
 
 def private_environment(home: Path) -> dict[str, str]:
@@ -22,6 +24,10 @@ def private_environment(home: Path) -> dict[str, str]:
     # Without this file in its home, a head asks the cloud metadata addresses who hosts it, even
     # with usage statistics off (Ray 2.61, usage_stats_head.py).
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    for name in _CLOUD_KEYS:
+        if (own := Path.home() / name).exists():
+            (home / name).parent.mkdir(exist_ok=True)
+            (home / name).symlink_to(own)
     token = home / "auth_token"
     token.touch(mode=0o600)
     token.write_text(secrets.token_hex(32))

@@ -3,7 +3,9 @@
 import logging
 import pickle
 from collections.abc import Iterator
+from contextlib import nullcontext
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +14,8 @@ from ray.data import ActorPoolStrategy, DataContext, ExecutionResources
 
 from stylejobs.batch.items import Collection, chunks
 from stylejobs.cluster.hardware import Workers
-from stylejobs.corpora.location import Location
+from stylejobs.cluster.nodes import this_node
+from stylejobs.cluster.parcel import Parcel
 from stylejobs.model.calibration import OperatingPoint
 
 _CHUNK_ITEMS = {False: 16, True: 256}
@@ -22,7 +25,12 @@ _BUFFER_MB_A_WORKER = 16
 
 
 def scored_chunks(
-    model: str, sha256: str, collection: Collection, done: int, point: OperatingPoint, pool: Workers
+    model: Parcel | Path,
+    sha256: str,
+    collection: Collection,
+    done: int,
+    point: OperatingPoint,
+    pool: Workers,
 ) -> Iterator[list[bytes]]:
     """The rows of all items after the first `done`, in order."""
     logging.getLogger("ray.data").setLevel(logging.ERROR)
@@ -43,11 +51,13 @@ def scored_chunks(
 
     dataset = (
         ray.data.from_arrow(_block(None))
-        # The actors hold every CPU.
-        .map_batches(read, batch_format="pyarrow", batch_size=None, num_cpus=0)
+        # The actors hold every CPU, and only this node is sure to have the input.
+        .map_batches(
+            read, batch_format="pyarrow", batch_size=None, num_cpus=0, label_selector=this_node()
+        )
         .map_batches(
             _Scorer,
-            fn_constructor_args=(model, sha256, collection.location, point, pool.cpus),
+            fn_constructor_args=(model, sha256, point, pool.cpus),
             batch_format="pyarrow",
             batch_size=None,
             compute=ActorPoolStrategy(min_size=1, initial_size=pool.count, max_size=pool.count),
@@ -62,22 +72,23 @@ def scored_chunks(
 
 class _Scorer:
     def __init__(
-        self, model: str, sha256: str, location: Location, point: OperatingPoint, threads: int
+        self, model: Parcel | Path, sha256: str, point: OperatingPoint, threads: int
     ) -> None:
         import torch
 
         from stylejobs.scoring.model import Model
 
         torch.set_num_threads(threads)
-        self._model, self._location, self._point = Model(model), location, point
-        if self._model.sha256 != sha256:
-            raise RuntimeError(f"{model} has changed since the job began, or differs on this node.")
+        with model.unpacked() if isinstance(model, Parcel) else nullcontext(model) as folder:
+            self._model, self._point = Model(folder), point
+            if self._model.sha256 != sha256:
+                raise RuntimeError("The model has changed since the job began.")
 
     def __call__(self, batch: pa.Table) -> Iterator[pa.Table]:
         from stylejobs.batch.rows import score_items
 
         for items in _unpacked(batch):
-            yield _block(score_items(self._model, items, self._location, self._point))
+            yield _block(score_items(self._model, items, self._point))
 
 
 def _unpacked(block: pa.Table) -> Iterator[Any]:

@@ -2,7 +2,7 @@
 
 import logging
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from tqdm import tqdm
@@ -11,9 +11,10 @@ from stylejobs.batch.items import Collection
 from stylejobs.batch.results import Results
 from stylejobs.cluster.private import ray_session
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.folder import folder_of, model_digest, open_model
+from stylejobs.model.folder import folder_of, model_digest, open_model, scoring_files
 from stylejobs.model.fusion import Verdict
 from stylejobs.scoring.detection import Detection
+from stylejobs.storage import Place
 
 if TYPE_CHECKING:
     from stylejobs.cluster.hardware import Device
@@ -48,16 +49,18 @@ def run_scoring(
             return results
         if results.rows:
             log.info("Continuing after %d rows.", results.rows)
-        # Each worker fetches a Hub id for itself.
-        name = str(folder) if Path(model).expanduser().is_dir() else model
         with ray_session():
-            from stylejobs.cluster.hardware import choose_replicas, possible_nodes
+            from stylejobs.cluster.hardware import choose_replicas
+            from stylejobs.cluster.nodes import possible_nodes
+            from stylejobs.cluster.parcel import Parcel
             from stylejobs.cluster.score import scored_chunks
 
-            pool = choose_replicas(possible_nodes(), device, workers)
+            pool = choose_replicas(nodes := possible_nodes(), device, workers)
+            files = {PurePosixPath(f.name): Place.of(f).content() for f in scoring_files(folder)}
+            sent = Parcel.of("model", files) if len(nodes) > 1 else folder
             with tqdm(initial=results.rows, unit=" rows", mininterval=5) as bar:
                 for lines in scored_chunks(
-                    name, job["model"], collection, results.rows, point, pool
+                    sent, job["model"], collection, results.rows, point, pool
                 ):
                     results.append(lines)
                     bar.update(len(lines))

@@ -11,7 +11,8 @@ from ray.exceptions import RayActorError, WorkerCrashedError
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
-from stylejobs.cluster.hardware import Device, choose_replicas, possible_nodes, this_machine
+from stylejobs.cluster.hardware import Device, choose_replicas
+from stylejobs.cluster.nodes import possible_nodes, this_machine
 from stylejobs.errors import InputError
 from stylejobs.report.page import Exhibit
 from stylejobs.service.access import token_digest

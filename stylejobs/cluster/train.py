@@ -1,153 +1,140 @@
-"""Running the training loop on Ray Train's workers."""
+"""Running the training loop on Ray Train's workers, and starting them again when one is lost."""
 
-import os
-import signal
+import logging
 import tempfile
-import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from collections.abc import Generator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 import ray.train
-import torch
-from ray.data import Dataset
-from ray.train import Checkpoint, CheckpointConfig, RunConfig, ScalingConfig
-from ray.train.torch import TorchTrainer
-from ray.util.queue import Queue
+from ray.train.v2.api.config import RunConfig, ScalingConfig
 
-from stylejobs.cluster.hardware import Workers
+from stylejobs.cluster.controller import Introduction, Trainer, free_orphans
+from stylejobs.cluster.desk import Desk
+from stylejobs.cluster.hardware import Reminder, Workers
+from stylejobs.cluster.nodes import this_node
+from stylejobs.cluster.parcel import Parcel
 from stylejobs.cluster.rendezvous import torch_config
 from stylejobs.errors import InputError
 from stylejobs.model.manifest import Origin
-from stylejobs.pairs.piles import Pile
-from stylejobs.pairs.shard import Shard
-from stylejobs.pairs.text_stages import piles_in
-from stylejobs.training.fit import train_detector, train_verifier
-from stylejobs.training.loop import Metrics, make_accelerator
+from stylejobs.training.journal import Journal, News
+from stylejobs.training.run import Run
 from stylejobs.training.settings import Settings
 
+_MAX_FAILURES = 5
+"""In a row, with no new checkpoint between them."""
+_POLL_S = 0.2
+_ABORT_S = 10
 
-def train(
-    parts: dict[str, Dataset],
-    settings: Settings,
-    origin: Origin,
-    workers: Workers,
-    run_folder: Path,
-    listen: Callable[[Metrics], None],
-) -> Path:
-    """Train, pass rank 0's news to `listen`, and return the finished model's folder."""
-    news = Queue(actor_options={"num_cpus": 0})
-    scratch = tempfile.TemporaryDirectory()
-    trainer = TorchTrainer(
-        _work,
-        torch_config=torch_config(Path(scratch.name)),
-        train_loop_config={
-            "settings": asdict(settings),
-            "origin": origin,
-            "workers": workers,
-            "news": news,
-            "blocks": {
-                name: _shards(dataset, workers.count, split=name != "piles")
-                for name, dataset in parts.items()
-            },
-        },
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """All that the workers need."""
+
+    settings: Settings
+    origin: Origin
+    parts: dict[str, list[ray.ObjectRef]]
+    encoder: Parcel | None
+    """A folder, which other nodes may lack. Each fetches a Hub id for itself."""
+    workers: Workers
+    checkpoint_s: float
+    rungs: tuple[float, ...] = ()
+
+
+def train(order: Order, run: Run) -> Generator[News, None, float]:
+    """Go on from the run's checkpoint, yield its news, and return the held-out score.
+
+    Closing the generator ends the workers.
+    """
+    logging.getLogger("ray.train").setLevel(logging.ERROR)
+    failures, checkpoint = 0, run.checkpoint()
+    with closing(Journal(run.folder)) as journal:
+        while True:
+            if checkpoint:
+                log.info("Continuing from %s.", checkpoint.name)
+            try:
+                return (yield from _attempt(order, run, journal))
+            except ray.train.TrainingFailedError as error:
+                before, checkpoint = checkpoint, run.checkpoint()
+                failures = failures + 1 if checkpoint == before else 1
+                causes = _causes(error)
+                if mistakes := [cause for cause in causes if isinstance(cause, InputError)]:
+                    raise mistakes[0] from None
+                if failures == _MAX_FAILURES:
+                    raise
+                log.warning("A worker failed: %s", str(causes[0]).strip().partition("\n")[0])
+
+
+def _attempt(order: Order, run: Run, journal: Journal) -> Generator[News, None, float]:
+    options = {"num_cpus": 0, "max_concurrency": 4, "label_selector": this_node()}
+    desk: Any = ray.remote(Desk).options(**options).remote(run)
+    reminder, controller, begun = Reminder(order.workers), None, False
+    # The pool is left first: a thread that calls Ray after its shutdown ends the whole process.
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
+        fitting = pool.submit(_trainer(order, desk, Path(scratch)).fit)
+        try:
+            running = True
+            while running:
+                running = bool(wait([fitting], _POLL_S).not_done)
+                reminder.tick()
+                if not begun:
+                    free_orphans()
+                for item in ray.get(desk.collect.remote()):
+                    if isinstance(item, dict):
+                        begun = True
+                        journal.record(item)
+                        yield item
+                    elif isinstance(item, str):  # The name of a folder that was kept.
+                        journal.flush()
+                    else:
+                        controller = item
+        finally:
+            _end(fitting, desk, controller)
+    return fitting.result().return_value
+
+
+def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
+    workers = order.workers
+    return Trainer(
+        lambda: _work(order, desk),
+        torch_config=torch_config(scratch),
         scaling_config=ScalingConfig(
-            num_workers=workers.count,
+            num_workers=(workers.least, workers.count) if workers.least else workers.count,
             use_gpu=workers.gpu,
             resources_per_worker={"CPU": workers.cpus} | ({"GPU": 1} if workers.gpu else {}),
+            # Taking in new workers loses the steps since the last checkpoint.
+            elastic_resize_monitor_interval_s=1.1 * order.checkpoint_s + 30,
         ),
-        run_config=RunConfig(
-            name=run_folder.name,
-            storage_path=str(run_folder.parent),
-            # The best encoder so far, and at the end the model.
-            checkpoint_config=CheckpointConfig(num_to_keep=1),
-        ),
+        run_config=RunConfig(storage_path=str(scratch), callbacks=[Introduction(desk)]),
     )
-    finished = threading.Event()
-    with scratch, ThreadPoolExecutor(1) as pool:
-        relaying = pool.submit(_relay, news, listen, finished)
-        try:
-            model = _fit(trainer)
-        finally:
-            # A thread that calls Ray after its shutdown ends the whole process.
-            finished.set()
-    relaying.result()
-    return model
 
 
-def _fit(trainer: TorchTrainer) -> Path:
-    on_interrupt = signal.getsignal(signal.SIGINT)
-    try:
-        checkpoint = trainer.fit().checkpoint
-    except ray.train.WorkerGroupError as error:
-        mistakes = [e for e in error.worker_failures.values() if isinstance(e, InputError)]
-        raise (mistakes[0] if mistakes else error) from None
-    except SystemExit:
-        # `fit` takes over Ctrl-C, ends the workers and exits with a status of its own (Ray 2.61).
-        raise KeyboardInterrupt from None
-    finally:
-        signal.signal(signal.SIGINT, on_interrupt)
-    assert checkpoint is not None
-    return Path(checkpoint.path)
+def _work(order: Order, desk: Any) -> Any:
+    from stylejobs.cluster.worker import work  # Imports transformers, which only workers need.
+
+    return work(order, desk)
 
 
-def _relay(news: Queue, listen: Callable[[Metrics], None], finished: threading.Event) -> None:
-    last = False
-    while not last:
-        last = finished.wait(0.5)
-        for item in news.get_nowait_batch(news.size()):
-            listen(item)
+def _end(fitting: Future[Any], desk: Any, controller: Any) -> None:
+    while not fitting.done():
+        if controller is None:
+            mail = ray.get(desk.collect.remote())
+            controller = next((i for i in mail if isinstance(i, ray.actor.ActorHandle)), None)
+            wait([fitting], _POLL_S)
+            continue
+        controller.abort.remote()
+        if wait([fitting], _ABORT_S).not_done:  # It answers nothing while it waits for nodes.
+            ray.kill(controller)
+            wait([fitting])
+    ray.kill(desk)
 
 
-def _shards(dataset: Dataset, ranks: int, *, split: bool) -> list[list[ray.ObjectRef]]:
-    """Each rank's Arrow blocks.
-
-    Train's own split drops rows to make shards equal, and deals them out differently each run. A
-    `DataConfig` of ours would run once the workers hold every CPU, and hang (Ray 2.61).
-    """
-    if ranks == 1 or not split:
-        return [dataset.to_arrow_refs()] * ranks
-    cuts = [dataset.count() * rank // ranks for rank in range(1, ranks)]
-    return [piece.to_arrow_refs() for piece in dataset.split_at_indices(cuts)]
-
-
-class _RayReporter:
-    def __init__(self, news: Queue) -> None:
-        self._news = news
-        self._first = ray.train.get_context().get_world_rank() == 0
-
-    def log(self, stage: str, done: float, **metrics: float) -> None:
-        if self._first:
-            self._news.put({"stage": stage, "done": done, **metrics})
-
-    def checkpoint(self, name: str, metrics: Metrics, write: Callable[[Path], None]) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            if self._first:
-                write(Path(folder))
-            checkpoint = Checkpoint.from_directory(folder) if self._first else None
-            ray.train.report(metrics, checkpoint, checkpoint_dir_name=name)
-
-
-def _work(config: dict[str, Any]) -> None:
-    settings, workers = Settings(**config["settings"]), config["workers"]
-    accelerator = make_accelerator(settings, gpu=workers.gpu)
-    torch.set_num_threads(min(workers.cpus, os.cpu_count() or 1))
-    reporter = _RayReporter(config["news"])
-
-    def blocks(name: str) -> Iterable[pa.Table]:
-        return filter(len, map(ray.get, config["blocks"][name][accelerator.process_index]))
-
-    def shard(name: str) -> Shard:
-        return Shard(list(blocks(name)))
-
-    def piles() -> Iterable[Pile]:
-        return (pile for block in blocks("piles") for pile in piles_in(block))
-
-    common = accelerator, settings, config["origin"], shard("train"), shard("held_out")
-    if settings.task == "verify":
-        train_verifier(*common, piles, reporter)
-    else:
-        train_detector(*common, shard("validation"), reporter)
+def _causes(error: Exception) -> list[BaseException]:
+    if isinstance(error, ray.train.WorkerGroupError):
+        return list(error.worker_failures.values())
+    return [getattr(error, "controller_failure", error)]

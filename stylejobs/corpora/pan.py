@@ -1,7 +1,7 @@
 """PAN's style change format: `problem-X.txt`, `truth-problem-X.json`, `solution-problem-X.json`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources.abc import Traversable
 from pathlib import PurePosixPath
 from typing import Literal
@@ -25,11 +25,28 @@ class _Labels(BaseModel):
 
 def find(files: Iterable[PurePosixPath], kind: Kind) -> dict[PurePosixPath, PurePosixPath]:
     """The files of one kind, in any letter case, by problem: the file's folder, then its X."""
-    pattern = re.compile(re.escape(_NAMES[kind]).replace(r"\{\}", "(.+)"), re.IGNORECASE)
-    found: dict[PurePosixPath, PurePosixPath] = {}
+    found = _by_problem(map(str, files), kind)
+    return {PurePosixPath(problem): PurePosixPath(file) for problem, file in found.items()}
+
+
+def labelled(folder: object, names: Sequence[str]) -> dict[str, str]:
+    """The truth file of each problem among the `names` in one folder."""
+    problems, truths = _by_problem(names, "problem"), _by_problem(names, "truth")
+    if unmatched := problems.keys() ^ truths.keys():
+        problem = min(unmatched)
+        missing = _NAMES["truth" if problem in problems else "problem"].format(problem)
+        present = (problems | truths)[problem]
+        raise InputError(f"{folder}/{missing} is missing. Add it, or remove {present}.")
+    return {name: truths[problem] for problem, name in problems.items()}
+
+
+def _by_problem(files: Iterable[str], kind: Kind) -> dict[str, str]:
+    name = re.escape(_NAMES[kind]).replace(r"\{\}", "([^/]+)")
+    pattern = re.compile(f"((?:.*/)?){name}", re.IGNORECASE)
+    found: dict[str, str] = {}
     for file in files:
-        if match := pattern.fullmatch(file.name):
-            first = found.setdefault(file.with_name(match[1]), file)
+        if match := pattern.fullmatch(file):
+            first = found.setdefault(match[1] + match[2], file)
             if first != file:
                 raise InputError(f"{first} and {file} name the same problem. Remove one.")
     return found

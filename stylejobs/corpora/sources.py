@@ -15,7 +15,7 @@ from stylejobs.errors import InputError
 
 Task = Literal["change", "verify"]
 Kind = Literal["problem", "cases", "text", "table"]
-"""A PAN problem, the truth file of some cases, a text in its author's folder, or a table."""
+"""PAN problems, the truth file of some cases, a text in its author's folder, or a table."""
 
 _OF_THE_OTHER_TASK = {"change": "cases", "verify": "problem"}
 log = logging.getLogger(__name__)
@@ -27,19 +27,19 @@ _SPLIT_NAMES = {"training": "train", "val": "validation", "dev": "validation"}
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
-    """One file to read."""
+    """One file to read, or a folder of problems."""
 
     location: Location
     file: PurePosixPath
     kind: Kind
     label: str
-    """A problem's truth file, or a text's author."""
+    """A text's author."""
     corpus: str
     validation: bool
     """Whether the corpus itself sets this file apart for the reported score."""
 
 
-def find_sources(paths: Sequence[Path], task: Task = "change") -> list[Source]:
+def find_sources(paths: Sequence[str | Path], task: Task = "change") -> list[Source]:
     """The files of every corpus. Whatever lies in a split named `test` stays unread."""
     sources: list[Source] = []
     seen: set[str] = set()
@@ -48,7 +48,7 @@ def find_sources(paths: Sequence[Path], task: Task = "change") -> list[Source]:
         found = _sources_at(location, task)
         files = {os.path.normpath(f"{location}/{source.file}") for source in found}
         if files & seen:
-            raise InputError(f"--data {path} repeats files of an earlier --data. Give each once.")
+            raise InputError(f"{location} repeats files of an earlier --data. Give each once.")
         seen |= files
         if {source.corpus for source in found} & {source.corpus for source in sources}:
             found = [replace(source, corpus=f"{source.corpus}-{number}") for source in found]
@@ -59,13 +59,14 @@ def find_sources(paths: Sequence[Path], task: Task = "change") -> list[Source]:
 
 
 def _sources_at(location: Location, task: Task) -> list[Source]:
-    files = [file for file in location.files() if _split(file)[1] != "test"]
+    folders, files = _listing(location)
     if (location.inner.name.lower() in (cases.PAIRS, *cases.TRUTHS)) and location.path().is_file():
         raise InputError(f"{location} is half of a corpus. Give the folder that holds it.")
     found = _cases(location, files)
     taken = {file.parent for file, _, _ in found}
     files = [file for file in files if taken.isdisjoint(file.parents)]
-    found += _problems(location, files) or _authored(location, files)
+    folders = [folder for folder in folders if taken.isdisjoint([folder, *folder.parents])]
+    found += [(folder, "problem", "") for folder in folders] or _authored(location, files)
     if foreign := [file for file, kind, _ in found if kind == _OF_THE_OTHER_TASK[task]]:
         if len(foreign) == len(found):
             raise InputError(f"{location} holds no corpus for the task {task}. Check --task.")
@@ -81,7 +82,7 @@ def _sources_at(location: Location, task: Task) -> list[Source]:
     sources = []
     own_name = Path(str(location)).stem
     for file, kind, label in found:
-        above, split = _split(file)
+        above, split = _split(file.parts) if kind == "problem" else _split_of(file)
         corpus, validation = above or own_name, split == "validation"
         sources.append(
             Source(
@@ -96,11 +97,13 @@ def _sources_at(location: Location, task: Task) -> list[Source]:
     return sources
 
 
-def _split(file: PurePosixPath) -> tuple[str, str | None]:
-    """The folders above the split that a file lies in, and that split."""
-    names = file.parts[:-1]
-    if file.suffix.lower() in TABLE_SUFFIXES:
-        names = (*names, file.stem)
+def _split_of(file: PurePosixPath) -> tuple[str, str | None]:
+    table = file.suffix.lower() in TABLE_SUFFIXES
+    return _split((*file.parts[:-1], file.stem) if table else file.parts[:-1])
+
+
+def _split(names: Sequence[str]) -> tuple[str, str | None]:
+    """Among the folders of a path: those above the split that it lies in, and that split."""
     for depth, name in enumerate(names):
         if match := _SPLIT.fullmatch(name):
             split = match[1].lower()
@@ -117,16 +120,17 @@ def _cases(location: Location, files: list[PurePosixPath]) -> list[tuple[PurePos
     return [(file, "cases", "") for file in truths.values()]
 
 
-def _problems(
-    location: Location, files: list[PurePosixPath]
-) -> list[tuple[PurePosixPath, Kind, str]]:
-    problems, truths = pan.find(files, "problem"), pan.find(files, "truth")
-    if unmatched := problems.keys() ^ truths.keys():
-        problem = min(unmatched)
-        missing = pan.file_name(problem, "truth" if problem in problems else "problem")
-        present = (problems | truths)[problem].name
-        raise InputError(f"{location}/{missing} is missing. Add it, or remove {present}.")
-    return [(file, "problem", str(truths[problem])) for problem, file in problems.items()]
+def _listing(location: Location) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
+    """The folders that hold PAN problems, whose names are not kept, and all other files."""
+    folders, files = [], []
+    for folder, names in location.folders():
+        if _split(folder.parts)[1] == "test":
+            continue
+        if problems := pan.labelled(location.below(folder), names):
+            folders.append(folder)
+        others = set(names).difference(problems, problems.values())
+        files += [folder / name for name in others if _split_of(folder / name)[1] != "test"]
+    return folders, sorted(files, key=str)
 
 
 def _authored(
@@ -140,7 +144,7 @@ def _authored(
     )
     found: list[tuple[PurePosixPath, Kind, str]] = []
     for file in texts:
-        above, split = _split(file)
+        above, split = _split_of(file)
         depth = len(PurePosixPath(above).parts) + 1 if split else shared
         if depth >= len(file.parts) - 1:
             raise InputError(f"{location}/{file} has no author. Move it into its author's folder.")

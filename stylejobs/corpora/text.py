@@ -14,6 +14,7 @@ from charset_normalizer import from_bytes
 
 from stylejobs.documents.plain import line_end, read_plain
 from stylejobs.errors import InputError
+from stylejobs.storage import Place
 
 MAX_TEXT_MB = 64
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -21,11 +22,11 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _READ_ERRORS = (OSError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error)
 
 
-def read_text(file: Traversable, max_mb: int = MAX_TEXT_MB) -> str:
+def read_text(file: Traversable | Place, max_mb: int = MAX_TEXT_MB) -> str:
     return decode(read_bytes(file, max_mb), str(file))
 
 
-def read_bytes(file: Traversable, max_mb: int = MAX_TEXT_MB) -> bytes:
+def read_bytes(file: Traversable | Place, max_mb: int = MAX_TEXT_MB) -> bytes:
     """A file on disk or in a zip."""
     try:
         with file.open("rb") as stream:
@@ -47,7 +48,7 @@ def decode(raw: bytes, name: str) -> str:
     return text
 
 
-def stream_lines(file: Traversable) -> Iterator[str]:
+def stream_lines(file: Traversable | Place) -> Iterator[str]:
     """The lines of a file of any size, each decoded apart so that a damaged one harms no other.
 
     Bytes that fit no encoding come as surrogate escapes.
@@ -68,7 +69,7 @@ def stream_lines(file: Traversable) -> Iterator[str]:
         raise _unreadable(file, error) from None
 
 
-def _unreadable(file: Traversable, error: Exception) -> InputError:
+def _unreadable(file: object, error: Exception) -> InputError:
     return InputError(f"Cannot read {file}: {getattr(error, 'strerror', 0) or error}.")
 
 

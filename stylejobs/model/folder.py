@@ -7,7 +7,8 @@ from pathlib import Path
 
 import safetensors.numpy
 import safetensors.torch
-from huggingface_hub import snapshot_download
+from filelock import FileLock
+from huggingface_hub import cached_assets_path, snapshot_download
 from safetensors import SafetensorError
 
 from stylejobs.errors import InputError
@@ -17,6 +18,7 @@ from stylejobs.model.encoder import Encoder
 from stylejobs.model.manifest import MANIFEST, Manifest, VerifierManifest, read_manifest
 from stylejobs.model.pretrained import open_encoder, save_encoder
 from stylejobs.model.reference import Reference
+from stylejobs.storage import Place, is_uri
 
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 _HEADS = {"change": "classifier.safetensors", "verify": "reference.safetensors"}
@@ -101,8 +103,25 @@ def _require(folder: Path, *names: str) -> None:
         )
 
 
+def _downloaded(place: Place) -> Path:
+    """Into Hugging Face's cache, once for each state of the files."""
+    wanted = {*_REQUIRED, *_HEADS.values()}
+    found = {name: info for name, info in place.listing().items() if str(name) in wanted}
+    if MANIFEST not in map(str, found):
+        raise InputError(f"There is no whole model at {place}: it lacks {MANIFEST}. Check --model.")
+    state = repr([(info.path, info.size, info.mtime_ns) for info in found.values()])
+    folder = cached_assets_path("stylejobs", "models", hashlib.sha256(state.encode()).hexdigest())
+    with FileLock(folder / ".lock"):
+        if not (folder / MANIFEST).exists():
+            Place.of(folder).fill({name: (place / name).content() for name in found}, seal=MANIFEST)
+    return folder
+
+
 def folder_of(model: str | Path) -> Path:
-    """A folder as it is, or a Hugging Face Hub id downloaded."""
+    """A folder as it is, or a URI or Hugging Face Hub id downloaded."""
+    if is_uri(model):
+        place = Place.of(model)
+        return place.local or _downloaded(place)
     folder = Path(model).expanduser()
     if folder.is_dir():
         return folder

@@ -12,6 +12,7 @@ from stylejobs.evaluation.metrics import Score
 from stylejobs.model.calibration import Calibration, OperatingPoint
 from stylejobs.model.fusion import Fusion
 from stylejobs.pairs.counts import Count, TextCount
+from stylejobs.storage import Place
 
 MANIFEST = "stylejobs.json"
 FORMAT_VERSION = 1
@@ -69,7 +70,7 @@ Manifest = DetectorManifest | VerifierManifest
 _EITHER: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="task")])
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path | Place) -> Manifest:
     file = folder / MANIFEST
     text = read_text(file)
     try:

@@ -38,7 +38,8 @@ def read_piles(
 
 def _read(reader: Callable[..., Iterator[pa.Table]], sources: list[Source]) -> pa.Table:
     locations = list(dict.fromkeys(source.location for source in sources))
-    blocks = list(reader(plan.file_table(sources, locations, share=0, seed=0), locations))
+    tables = plan.file_tables(sources, locations, share=0, seed=0)
+    blocks = [block for files in tables for block in reader(files, locations)]
     stages.check_read(blocks, sources[0].location)
     return pa.concat_tables(blocks)
 

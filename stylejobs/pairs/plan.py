@@ -1,11 +1,11 @@
 """Splitting whole corpora into parts, from their file names and authors alone."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
+from stylejobs.corpora import pan
 from stylejobs.corpora.location import Location
 from stylejobs.corpora.sources import Source
 from stylejobs.errors import InputError
@@ -16,16 +16,16 @@ _MIN_AUTHORS_A_PART = 2
 _PILE_PASSAGES = 20_000
 
 
-def file_table(
+def file_tables(
     sources: Sequence[Source], locations: Sequence[Location], share: float, seed: int
-) -> pa.Table:
-    """A row for each file, in a seeded order. Problems get their part here, by document."""
+) -> Iterator[pa.Table]:
+    """For each corpus, its files in a seeded order. Problems get their part here, by document."""
     by_corpus = defaultdict(list)
     for source in sources:
         by_corpus[source.corpus].append(source)
-    rows: list[dict[str, Any]] = []
-    for corpus, members in by_corpus.items():
-        names = [s.file.name for s in members if s.kind == "problem" and not s.validation]
+    for corpus, members in sorted(by_corpus.items()):
+        files = [(source, *file) for source in members for file in _files(source)]
+        names = [name for s, name, _, _ in files if s.kind == "problem" and not s.validation]
         parts = assign_parts(
             set(names),
             share,
@@ -33,20 +33,29 @@ def file_table(
             minimum=min(_MIN_HELD_OUT_DOCUMENTS, -(-len(names) // 4)),
             with_validation=not any(source.validation for source in members),
         )
-        for source in members:
-            part = "validation" if source.validation else parts.get(source.file.name, "train")
-            rows.append(
-                {
-                    "location": locations.index(source.location),
-                    "file": str(source.file),
-                    "kind": source.kind,
-                    "label": source.label,
-                    "corpus": corpus,
-                    "part": part,
-                    "key": draw(seed, "order", source.file.name),
-                }
-            )
-    return pa.Table.from_pylist(sorted(rows, key=lambda row: row["key"]))
+        rows = [
+            {
+                "location": locations.index(source.location),
+                "file": file,
+                "kind": source.kind,
+                "label": label,
+                "corpus": corpus,
+                "part": "validation" if source.validation else parts.get(name, "train"),
+                "key": draw(seed, "order", name),
+            }
+            for source, name, file, label in files
+        ]
+        yield pa.Table.from_pylist(rows).sort_by("key")
+
+
+def _files(source: Source) -> list[tuple[str, str, str]]:
+    """Each file's name, path and label. A problem's label is its truth file."""
+    if source.kind != "problem":
+        return [(source.file.name, str(source.file), source.label)]
+    folder = source.location.below(source.file)
+    names = next((names for below, names in folder.folders() if not below.name), [])
+    problems = pan.labelled(folder, names).items()
+    return [(name, f"{source.file}/{name}", f"{source.file}/{truth}") for name, truth in problems]
 
 
 def split_authors(

@@ -4,6 +4,7 @@ A reader reports a bad file as a row with an `error`, so that its message reache
 is, and not inside a remote traceback.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -19,9 +20,10 @@ from stylejobs.errors import InputError
 from stylejobs.model.tokens import TokenLayout
 from stylejobs.pairs.bundles import Bundle, cut
 from stylejobs.pairs.compose import compose, passages
+from stylejobs.pairs.counts import add_up
 from stylejobs.pairs.liu import liu_pairs
-from stylejobs.pairs.shard import BUNDLE_SCHEMA, bundle_row
 from stylejobs.pairs.splits import USED_PARTS, Part, draw, fingerprints
+from stylejobs.pairs.table import BUNDLE_SCHEMA, bundle_row
 
 _COMMON = {"corpus": pa.string(), "part": pa.string(), "key": pa.int64(), "error": pa.string()}
 _PARAGRAPHS = {"paragraphs": pa.list_(pa.string())}
@@ -98,11 +100,13 @@ def compose_pile(pile: pa.Table, seed: int) -> pa.Table:
 
 
 def pick_fingerprints(documents: pa.Table, among: np.ndarray | None = None) -> pa.Table:
-    """The fingerprints of validation documents; or those of the others that are `among` them."""
+    """The fingerprints of validation documents; or the others' that are `among` those, sorted."""
     validation = documents["part"].to_numpy() == "validation"
     chosen = documents["fingerprints"].filter(validation if among is None else ~validation)
     found = chosen.combine_chunks().flatten().to_numpy()
-    return pa.table({"fingerprint": found if among is None else found[np.isin(found, among)]})
+    if among is not None:
+        found = found[among.searchsorted(found) < among.searchsorted(found, "right")]
+    return pa.table({"fingerprint": found})
 
 
 def set_aside(documents: pa.Table, leaks: frozenset[int], train_share: float) -> pa.Table:
@@ -119,7 +123,7 @@ def set_aside(documents: pa.Table, leaks: frozenset[int], train_share: float) ->
 
 
 def tally(documents: pa.Table) -> pa.Table:
-    """What each document holds: paragraphs, changes, and pairs by Liu's rule."""
+    """What the documents hold: paragraphs, changes, and pairs by Liu's rule."""
     rows = []
     for row in documents.select(["corpus", "part", "changes"]).to_pylist():
         changes = row.pop("changes")
@@ -127,7 +131,15 @@ def tally(documents: pa.Table) -> pa.Table:
         counts = {"documents": 1, "paragraphs": len(changes) + 1, "changes": sum(changes)}
         same = sum(labels)
         rows.append(row | counts | {"same_pairs": same, "different_pairs": len(labels) - same})
-    return pa.Table.from_pylist(rows)
+    return pa.Table.from_pylist(list(map(vars, add_up(rows))))
+
+
+def digest(batch: pa.Table) -> pa.Table:
+    """Hashes of documents or piles, whose sum for a corpus is the same in any order."""
+    sums: Counter[str] = Counter()
+    for row in batch.to_pylist():
+        sums[row["corpus"]] += draw(row)
+    return pa.Table.from_pylist([{"corpus": c, "digest": n % 2**48} for c, n in sums.items()])
 
 
 def bundle(documents: pa.Table, layout: TokenLayout, limit: int | None) -> Iterator[pa.Table]:

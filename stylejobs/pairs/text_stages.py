@@ -22,9 +22,9 @@ from stylejobs.pairs.dealing import Deal
 from stylejobs.pairs.huang import huang_pairs
 from stylejobs.pairs.liu import Pair
 from stylejobs.pairs.piles import PILE_SCHEMA, Pile, Trial
-from stylejobs.pairs.shard import BUNDLE_SCHEMA, bundle_row
 from stylejobs.pairs.splits import draw
 from stylejobs.pairs.stages import authored_texts, blocks
+from stylejobs.pairs.table import BUNDLE_SCHEMA, bundle_row
 from stylejobs.training.settings import Settings
 
 TEXT_SCHEMA = pa.schema(

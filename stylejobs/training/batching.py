@@ -1,15 +1,13 @@
-"""One rank's batches for an epoch."""
+"""The batches of an epoch, and each rank's share of them."""
 
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
-from accelerate.utils import gather_object
 
 from stylejobs.pairs.bundles import Bundle
-from stylejobs.pairs.shard import Shard
+from stylejobs.pairs.table import BundleTable
 from stylejobs.training.settings import Settings
 
 _MAX_REPEATS = 4
@@ -27,49 +25,51 @@ def under_budget(sizes: Sequence[int] | np.ndarray, budget: int) -> Iterator[sli
         yield slice(start, len(sizes))
 
 
-def _rebalanced(shard: Shard, least_share: float) -> np.ndarray:
-    """Every row, and again those rich in a label that is rarer than `least_share` over all ranks.
+def _rebalanced(table: BundleTable, least_share: float) -> np.ndarray:
+    """Every row, and again those rich in a label that is rarer than `least_share`.
 
     CoSENT learns nothing from a batch that has one label only.
     """
-    same, pairs = shard.same_author_counts(), shard.pair_counts
-    all_same, all_pairs = np.sum(gather_object([(same.sum(), pairs.sum())]), axis=0)
-    rare = same if 2 * all_same < all_pairs else pairs - same
-    share = max(min(all_same, all_pairs - all_same), 1) / max(all_pairs, 1)
+    same, pairs = table.same_author_counts(), table.pair_counts
+    rare = same if 2 * same.sum() < pairs.sum() else pairs - same
+    share = max(rare.sum(), 1) / max(pairs.sum(), 1)
     repeats = np.clip(math.ceil(least_share / share), 1, _MAX_REPEATS)
-    return np.repeat(np.arange(len(shard)), np.where(rare > share * pairs, repeats, 1))
+    return np.repeat(np.arange(len(table)), np.where(rare > share * pairs, repeats, 1))
 
 
 class Epoch:
-    """A shuffled pass over a shard. All ranks must build it together, to agree on its length.
+    """A shuffled pass over a table.
 
-    The ranks share the batch that the settings describe. One that runs out gets empty batches,
-    because DDP hangs unless every rank takes every step.
+    Its batches depend on the settings alone, so a step's number says where a run is in the data,
+    and any number of ranks can go on from there.
     """
 
-    def __init__(
-        self, shard: Shard, settings: Settings, number: int, rank: int = 0, ranks: int = 1
-    ) -> None:
-        self._shard = shard
+    def __init__(self, table: BundleTable, settings: Settings, number: int) -> None:
+        self._table = table
         self._by_pair = settings.batch_pairs is not None
-        self._pair_starts = np.cumsum([0, *shard.pair_counts])
-        random = np.random.default_rng([settings.seed, number, rank])
-        if settings.batch_pairs:
-            order = random.permutation(self._pair_starts[-1])
-            share = max(1, len(range(rank, settings.batch_pairs, ranks)))
-            runs = [slice(*ends) for ends in pairwise(range(0, len(order) + share, share))]
+        self._pair_starts = np.concatenate([[0], table.pair_counts.cumsum()])
+        random = np.random.default_rng([settings.seed, number])
+        if size := settings.batch_pairs:
+            self._order = random.permutation(self._pair_starts[-1])
+            self._runs = [slice(start, start + size) for start in range(0, len(self._order), size)]
         else:
-            order = random.permutation(_rebalanced(shard, settings.rare_label_share))
-            runs = list(under_budget(shard.tokens[order], settings.batch_tokens // ranks))
-        self._batches = [order[run] for run in runs]
-        self._batches += [order[:0]] * (max(gather_object([len(runs)])) - len(runs))
+            self._order = random.permutation(_rebalanced(table, settings.rare_label_share))
+            self._runs = list(under_budget(table.tokens[self._order], settings.batch_tokens))
 
     def __len__(self) -> int:
-        return len(self._batches)
+        return len(self._runs)
 
-    def __iter__(self) -> Iterator[list[Bundle]]:
-        for batch in self._batches:
-            yield self._pick(batch) if self._by_pair else [self._shard[row] for row in batch]
+    def batch(self, step: int, rank: int = 0, ranks: int = 1) -> list[Bundle]:
+        """One rank's share of a step's bundles. It is empty if there are too few to go round."""
+        chosen = self._order[self._runs[step]]
+        if self._by_pair:
+            return self._pick(chosen[rank::ranks])
+        sizes, loads = self._table.tokens[chosen], np.zeros(ranks)
+        owners = np.empty(len(chosen))
+        for index in np.argsort(-sizes, kind="stable"):
+            owners[index] = least = loads.argmin()
+            loads[least] += sizes[index]
+        return [self._table[row] for row in chosen[owners == rank]]
 
     def _pick(self, pairs: np.ndarray) -> list[Bundle]:
         by_row = defaultdict(list)
@@ -77,4 +77,4 @@ class Epoch:
             pairs, self._pair_starts.searchsorted(pairs, "right") - 1, strict=True
         ):
             by_row[row].append(pair - self._pair_starts[row])
-        return [self._shard.pick(row, indices) for row, indices in by_row.items()]
+        return [self._table.pick(row, indices) for row, indices in by_row.items()]

@@ -1,9 +1,9 @@
 """One rank's part of a whole run: encoder, head, calibration, scores and model folder.
 
-Every rank makes the same call, with its own shards. The last checkpoint is the model folder.
+Every rank makes the same call. A sweep's trial, which has `rungs`, ends at its held-out score, so
+that `validation` stays untouched.
 """
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -14,13 +14,13 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast, gather_object
 
 from stylejobs.documents.scripts import common_scripts, count_letters
-from stylejobs.evaluation.metrics import score
+from stylejobs.evaluation.metrics import macro_f1, score
 from stylejobs.model.calibration import Calibration, calibrate
 from stylejobs.model.folder import save_model
 from stylejobs.model.manifest import DetectorManifest, Origin, Scores, Training, VerifierManifest
 from stylejobs.model.pretrained import revision_of
 from stylejobs.pairs.piles import Pile
-from stylejobs.pairs.shard import Shard
+from stylejobs.pairs.table import BundleTable
 from stylejobs.training.classifier import log_odds, train_classifier
 from stylejobs.training.frozen import embed, join_ranks, score_boundaries
 from stylejobs.training.loop import Reporter, fine_tune
@@ -36,18 +36,21 @@ def train_detector(
     accelerator: Accelerator,
     settings: Settings,
     origin: Origin,
-    train: Shard,
-    held_out: Shard,
-    validation: Shard,
+    train: BundleTable,
+    held_out: BundleTable,
+    validation: BundleTable,
     reporter: Reporter,
-) -> None:
-    network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter)
-    calibration = _fit_classifier(accelerator, network, train, held_out, reporter)
+    rungs: Sequence[float] = (),
+) -> float:
+    """Return the held-out macro-F1."""
+    network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter, rungs)
+    calibration, f1 = _fit_classifier(accelerator, network, train, held_out, reporter)
+    if rungs:
+        return f1
 
     # In float32 and through the same windows as `detect`, so that it gives this score again.
-    odds, style_change, corpora = score_boundaries(
-        network.encoder, validation, network.classifier, partial(reporter.log, "validation")
-    )
+    odds, style_change = score_boundaries(network, validation, partial(reporter.log, "validation"))
+    corpora = np.repeat(validation.corpora, validation.text_counts - 1)
     probabilities = calibration.probabilities(odds)
     scores: dict[str, Scores] = {}
     for corpus in sorted(set(corpora)):
@@ -66,34 +69,38 @@ def train_detector(
         validation=scores,
         training=training,
     )
-    write = partial(save_model, network.encoder, network.classifier, manifest)
-    reporter.checkpoint("model", training.checkpoint, write)
+    reporter.keep("model", partial(save_model, network.encoder, network.classifier, manifest))
+    return f1
 
 
 def train_verifier(
     accelerator: Accelerator,
     settings: Settings,
     origin: Origin,
-    train: Shard,
-    held_out: Shard,
+    train: BundleTable,
+    held_out: BundleTable,
     piles: Callable[[], Iterable[Pile]],
     reporter: Reporter,
-) -> None:
-    """`piles` goes through those that calibrate and score the model, alike on every rank."""
-    network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter)
+    rungs: Sequence[float] = (),
+) -> float:
+    """Return PAN's held-out `overall`. `piles` are those that calibrate and score the model."""
+    network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter, rungs)
 
     def embed_shared(stage: str, texts: Sequence[str]) -> np.ndarray:
         with accelerator.split_between_processes(list(texts)) as share:
             own = network.encoder.embed(share, partial(reporter.log, stage))
         return np.concatenate(gather_object([own]))
 
-    reference, fusion = fit_verifier(
+    reference, fusion, overall = fit_verifier(
         [pile for pile in piles() if pile.part == "held_out"],
         [pile for pile in piles() if pile.part == "reference"],
         partial(embed_shared, "calibration"),
         settings.seed,
         fused=settings.evidence == "fused",
     )
+    if rungs:
+        return overall
+
     reported = (pile for pile in piles() if pile.part in ("validation", "seen"))
     embed_reported = partial(embed_shared, "validation")
     manifest = VerifierManifest(
@@ -104,17 +111,18 @@ def train_verifier(
         validation=score_piles(reported, reference, fusion, embed_reported, settings.seed),
         training=training,
     )
-    write = partial(save_model, network.encoder, reference, manifest)
-    reporter.checkpoint("model", training.checkpoint, write)
+    reporter.keep("model", partial(save_model, network.encoder, reference, manifest))
+    return overall
 
 
 def _fine_tuned(
     accelerator: Accelerator,
     settings: Settings,
     origin: Origin,
-    train: Shard,
-    held_out: Shard,
+    train: BundleTable,
+    held_out: BundleTable,
     reporter: Reporter,
+    rungs: Sequence[float],
 ) -> tuple[Network, Training]:
     network = Network(settings)
     folder = Path(settings.encoder)
@@ -125,28 +133,32 @@ def _fine_tuned(
         encoder_revision=revision_of(settings.encoder),
         precision="bf16" if accelerator.mixed_precision == "bf16" else "float32",
         workers=accelerator.num_processes,
-        checkpoint=fine_tune(accelerator, network, train, held_out, reporter),
+        checkpoint=fine_tune(accelerator, network, train, held_out, reporter, rungs),
     )
 
 
-def _scripts(network: Network, train: Shard) -> list[str]:
-    """Those of a sample of every rank's training texts."""
+def _scripts(network: Network, train: BundleTable) -> list[str]:
+    """Those of a sample of the training texts."""
     rows = np.random.default_rng(0).permutation(len(train))[:_SCRIPT_SAMPLE_ROWS]
     texts = [text for row in rows for text in train[row].texts[:_SCRIPT_SAMPLE_TEXTS]]
-    letters = count_letters(" ".join(network.encoder.layout.decode(texts)))
-    return common_scripts(sum(gather_object([letters]), Counter()))
+    return common_scripts(count_letters(" ".join(network.encoder.layout.decode(texts))))
 
 
 def _fit_classifier(
-    accelerator: Accelerator, network: Network, train: Shard, held_out: Shard, reporter: Reporter
-) -> Calibration:
+    accelerator: Accelerator,
+    network: Network,
+    train: BundleTable,
+    held_out: BundleTable,
+    reporter: Reporter,
+) -> tuple[Calibration, float]:
+    """Also the held-out macro-F1."""
     settings, encoder, classifier = network.settings, network.encoder, network.classifier
     all_pairs = settings.classifier_pairs == "all"
     rows = np.random.default_rng(settings.seed).permutation(len(train))
     if settings.classifier_max_pairs:
         sizes = (train.pair_counts if all_pairs else train.text_counts - 1)[rows]
         before = sizes.cumsum() - sizes
-        rows = rows[before < settings.classifier_max_pairs / accelerator.num_processes]
+        rows = rows[before < settings.classifier_max_pairs]
 
     progress = partial(reporter.log, "embed train")
     with accelerator.autocast():
@@ -159,4 +171,7 @@ def _fit_classifier(
     # differ between machines, so all then take rank 0's.
     train_classifier(classifier, examples, checks, settings, reporter)
     broadcast([parameter.data for parameter in classifier.parameters()])
-    return calibrate(log_odds(classifier, checks).numpy(), checks.style_change)
+    odds = log_odds(classifier, checks).numpy()
+    calibration = calibrate(odds, checks.style_change)
+    decisions = calibration.decisions(calibration.probabilities(odds), "benchmark")
+    return calibration, macro_f1(checks.style_change, decisions)

@@ -7,13 +7,15 @@ import numpy as np
 import torch
 from accelerate.utils import gather_object
 from scipy.stats import spearmanr
-from torch import Tensor
+from sklearn.metrics import roc_auc_score
+from torch import Tensor, distributed
 from torch.nn import functional
 
+from stylejobs.errors import InputError
 from stylejobs.model.encoder import Encoder
-from stylejobs.pairs.shard import Shard
+from stylejobs.pairs.table import BundleTable
 from stylejobs.training.batching import under_budget
-from stylejobs.training.network import joined_pairs
+from stylejobs.training.network import Network, joined_pairs
 
 _STEP_TOKENS = 32768
 
@@ -41,17 +43,22 @@ class Embedded:
 
 def embed(
     encoder: Encoder,
-    shard: Shard,
+    table: BundleTable,
     rows: np.ndarray,
     progress: Progress,
     *,
     all_pairs: bool = False,
 ) -> Iterator[Embedded]:
-    """Embed some rows, a bounded piece at a time, with their boundaries or with all their pairs."""
+    """Embed this rank's share of some rows, a bounded piece at a time.
+
+    Pieces have their rows' boundaries, or all their pairs.
+    """
+    if distributed.is_initialized():
+        rows = np.array_split(rows, distributed.get_world_size())[distributed.get_rank()]
     encoder.eval()
     progress(0.0)
-    for run in under_budget(shard.tokens[rows], _STEP_TOKENS):
-        bundles = [shard[row] if all_pairs else shard[row].boundaries() for row in rows[run]]
+    for run in under_budget(table.tokens[rows], _STEP_TOKENS):
+        bundles = [table[row] if all_pairs else table[row].boundaries() for row in rows[run]]
         with torch.no_grad():
             embeddings = encoder([bundle.texts for bundle in bundles])
         yield Embedded(embeddings, joined_pairs(bundles).to(embeddings.device))
@@ -67,31 +74,36 @@ def join_ranks(pieces: Sequence[Embedded]) -> Embedded:
 
 
 def score_boundaries(
-    encoder: Encoder, shard: Shard, score: Callable[[Tensor, Tensor], Tensor], progress: Progress
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The score, `style_change` and corpus name of every boundary in every rank's shard.
-
-    All ranks must call it together.
-    """
-    rows = np.arange(len(shard))
-    scores, labels = [], []
-    for piece in embed(encoder, shard, rows, progress):
+    network: Network, table: BundleTable, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log odds and `style_change` of every boundary, in order. All ranks must call it."""
+    own = []
+    for piece in embed(network.encoder, table, np.arange(len(table)), progress):
         with torch.no_grad():
-            scores.append(score(*piece.sides()).cpu().numpy())
-        labels.append(piece.style_change)
-    corpora = [np.repeat(shard.corpora, shard.text_counts - 1)]
-    return (
-        np.concatenate(gather_object(scores)),
-        np.concatenate(gather_object(labels)),
-        np.concatenate(gather_object(corpora)),
-    )
+            own.append((network.classifier(*piece.sides()).cpu().numpy(), piece.style_change))
+    odds, style_change = map(np.concatenate, zip(*gather_object(own), strict=True))
+    return odds, style_change
 
 
-def spearman(encoder: Encoder, shard: Shard, *, all_pairs: bool) -> float:
-    """Rank correlation of similarity and `same_author`, over the pairs of all ranks."""
-    pieces = embed(encoder, shard, np.arange(len(shard)), lambda done: None, all_pairs=all_pairs)
-    own = [(functional.cosine_similarity(*p.sides()).cpu(), p.style_change) for p in pieces]
-    similarities, style_change = map(np.concatenate, zip(*gather_object(own), strict=True))
-    if np.ptp(similarities) == 0:
-        return 0.0
-    return float(spearmanr(similarities, ~style_change).statistic)
+def check(network: Network, table: BundleTable) -> dict[str, float]:
+    """Spearman of similarity and `same_author`, and the AUC of what will decide.
+
+    That is the classifier where it trains beside the encoder, and else the similarity, whose AUC
+    ranks checkpoints just as Spearman does. All ranks must call it together.
+    """
+    settings, rows = network.settings, np.arange(len(table))
+    own, all_pairs = [], settings.task == "verify"
+    for piece in embed(network.encoder, table, rows, lambda done: None, all_pairs=all_pairs):
+        with torch.no_grad():
+            similarity = functional.cosine_similarity(*piece.sides())
+            odds = network.classifier(*piece.sides()) if settings.boundary_weight else -similarity
+        own.append((similarity.cpu(), odds.cpu(), piece.style_change))
+    similarities, odds, style_change = map(np.concatenate, zip(*gather_object(own), strict=True))
+    if not np.isfinite([similarities, odds]).all():
+        raise InputError("The embeddings are no longer finite. Set a lower learning_rate.")
+    if np.ptp(similarities) == 0 or len(set(style_change)) < 2:
+        return {"spearman": 0.0, "auc": 0.5}
+    return {
+        "spearman": float(spearmanr(similarities, ~style_change).statistic),
+        "auc": float(roc_auc_score(style_change, odds)),
+    }

@@ -1,82 +1,95 @@
-"""Showing a run's progress, and keeping its metrics, TensorBoard logs and curves."""
+"""Keeping a run's metrics, TensorBoard logs and curves."""
 
 import json
-import sys
+import tempfile
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from tensorboardX import SummaryWriter
-from tqdm import tqdm
 
-_BAR = "{desc}: {percentage:3.0f}%|{bar:20}| {elapsed} gone, {remaining} left{postfix}"
-_LOG_INTERVAL_S = 20
+from stylejobs.corpora.text import stream_lines
+from stylejobs.storage import Place
+
+_METRICS = "metrics.jsonl"
+_CURVES = {
+    "encoder loss": "Encoder: training loss",
+    "encoder spearman": "Encoder: held-out Spearman",
+    "encoder auc": "Encoder: held-out AUC",
+    "classifier f1": "Classifier: held-out macro-F1",
+}
+
+News = dict[str, Any]
+"""A `stage`, the share of it that is `done`, and any metrics with their `step` and `epoch`."""
 
 
 class Journal:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._file = (folder / "metrics.jsonl").open("w", encoding="utf-8", buffering=1)
-        self._board = SummaryWriter(str(folder / "tensorboard"), flush_secs=10)
-        self._curves: dict[str, list[tuple[float, float]]] = defaultdict(list)
-        self._bar: tqdm | None = None
+    """Goes on from what the folder holds. A remote folder is brought up to date by `flush`."""
 
-    def record(self, news: dict[str, Any]) -> None:
-        """Take a `stage`, the share of it that is `done`, and any metrics with their `step`."""
-        stage = news["stage"]
-        metrics = {k: v for k, v in news.items() if k not in ("stage", "done", "step", "epoch")}
-        if metrics:
-            print(json.dumps(news), file=self._file)
+    def __init__(self, folder: Place) -> None:
+        self._target, self._scratch = folder, tempfile.TemporaryDirectory()
+        self._folder = folder.local or Path(self._scratch.name)
+        self._rows: list[News] = []
+        if (folder / _METRICS).is_file():
+            with suppress(json.JSONDecodeError):  # A kill may have left half a line.
+                self._rows.extend(map(json.loads, stream_lines(folder / _METRICS)))
+        self._rewrite()
+        self._board = SummaryWriter(str(self._folder / "tensorboard"), flush_secs=10)
+
+    def record(self, news: News) -> None:
+        if not (metrics := _metrics(news)):
+            return
+        stage, step = news["stage"], news["step"]
+        if self._rows and _order(news) <= _order(self._rows[-1]):
+            # The run has gone back to a checkpoint.
+            self._rows = [row for row in self._rows if _order(row) < _order(news)]
+            self._rewrite()
+        self._rows.append(news)
+        with self._target.trying("write"), (self._folder / _METRICS).open("a") as stream:
+            print(json.dumps(news), file=stream)
         for name, value in metrics.items():
-            self._board.add_scalar(f"{stage}/{name}", value, news["step"])
-            self._curves[f"{stage} {name}"].append((news["epoch"], value))
-        if "spearman" in metrics:
+            self._board.add_scalar(f"{stage}/{name}", value, step)
+        if "auc" in metrics:
+            self.flush()
+
+    def flush(self) -> None:
+        with self._target.trying("write"):
+            self._board.flush()
             self._plot()
-        self._show(stage, news["done"])
+        if not self._target.local:
+            self._target.fill(Place.of(self._folder).files())
 
     def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
-        self._file.close()
-        self._board.close()
-        if self._curves:
-            self._plot()
+        with self._scratch:
+            self._board.close()
+            self.flush()
 
-    def _show(self, stage: str, done: float) -> None:
-        if self._bar is None or self._bar.desc != stage or done < self._bar.n - 1e-6:
-            if self._bar is not None:
-                self._bar.close()
-            terminal = sys.stderr.isatty()
-            self._bar = tqdm(
-                total=1.0,
-                desc=stage,
-                # A job's log gets a line now and then, and a terminal a moving bar.
-                bar_format=_BAR if terminal else _BAR + "\n",
-                mininterval=0.2 if terminal else _LOG_INTERVAL_S,
-                miniters=0,
-                smoothing=0,
-            )
-        notes = {}
-        if losses := self._curves.get(f"{stage} loss"):
-            notes["loss"] = f"{np.mean([loss for _, loss in losses[-20:]]):.3f}"
-        if checks := self._curves.get(f"{stage} spearman"):
-            notes["held-out Spearman"] = f"{checks[-1][1]:.3f}"
-        self._bar.set_postfix(notes, refresh=False)
-        self._bar.update(done - self._bar.n)
+    def _rewrite(self) -> None:
+        lines = "".join(json.dumps(row) + "\n" for row in self._rows)
+        Place.of(self._folder / _METRICS).write([lines.encode()])
 
     def _plot(self) -> None:
-        titles = {
-            "encoder loss": "Encoder: training loss",
-            "encoder spearman": "Encoder: held-out Spearman",
-            "classifier f1": "Classifier: held-out macro-F1",
-        }
-        names = [name for name in titles if name in self._curves]
+        curves = defaultdict(list)
+        for row in self._rows:
+            for name, value in _metrics(row).items():
+                curves[f"{row['stage']} {name}"].append((row["epoch"], value))
+        if not (names := [name for name in _CURVES if name in curves]):
+            return
         figure = Figure(figsize=(4 * len(names), 3.5), layout="constrained")
         for number, name in enumerate(names, 1):
-            points = self._curves[name]
+            points = curves[name]
             means = [run.mean(0) for run in np.array_split(points, min(len(points), 50))]
-            axes = figure.add_subplot(1, len(names), number, title=titles[name], xlabel="epoch")
+            axes = figure.add_subplot(1, len(names), number, title=_CURVES[name], xlabel="epoch")
             axes.plot(*np.transpose(means), marker=".")
         figure.savefig(self._folder / "curves.png", dpi=110)
+
+
+def _metrics(news: News) -> dict[str, float]:
+    return {k: v for k, v in news.items() if k not in ("stage", "done", "step", "epoch")}
+
+
+def _order(news: News) -> tuple[bool, int]:
+    return news["stage"] != "encoder", news["step"]

@@ -2,33 +2,40 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 from accelerate import Accelerator
+from accelerate.utils import broadcast
 
 from stylejobs.errors import InputError
-from stylejobs.model.pretrained import save_encoder
-from stylejobs.pairs.shard import Shard
+from stylejobs.pairs.splits import draw
+from stylejobs.pairs.table import BundleTable
 from stylejobs.training.batching import Epoch
-from stylejobs.training.frozen import spearman
+from stylejobs.training.frozen import check
 from stylejobs.training.network import Network
+from stylejobs.training.run import CHECKPOINT
 from stylejobs.training.settings import Settings
+from stylejobs.training.state import State
 
 Metrics = dict[str, Any]
 
 
 class Reporter(Protocol):
-    """Where a run's news goes. Every rank makes every `checkpoint` call."""
+    """Where a run's news and files go. Every rank makes every call."""
+
+    checkpoint_s: float
 
     def log(self, stage: str, done: float, **metrics: float) -> None:
         """Say what share of a stage is done."""
 
-    def checkpoint(self, name: str, metrics: Metrics, write: Callable[[Path], None]) -> None:
+    def keep(self, name: str, write: Callable[[Path], None]) -> None:
         """Keep what `write` puts in a folder, in place of the checkpoint before."""
+
+    def resume(self, read: Callable[[Path], None]) -> None:
+        """Pass the last checkpoint's folder to `read`, if there is one."""
 
 
 def make_accelerator(settings: Settings, *, gpu: bool) -> Accelerator:
@@ -51,21 +58,19 @@ def learning_rate(settings: Settings, done: float) -> float:
     return settings.learning_rate * (1 - done) / (1 - settings.warmup_share)
 
 
-def steps(accelerator: Accelerator, network: Network, train: Shard) -> Iterator[Metrics]:
-    """Train, and yield after each step. `epoch` counts the passes done, with a fraction."""
-    settings = network.settings
-    optimizer = torch.optim.AdamW(
-        network.trainable(), weight_decay=settings.weight_decay, fused=True
-    )
-    model, optimizer = accelerator.prepare(network, optimizer)
+def steps(accelerator: Accelerator, state: State, train: BundleTable) -> Iterator[Metrics]:
+    """Train on from `state`, and yield after each step."""
+    network, optimizer, settings = state.network, state.optimizer, state.network.settings
+    model = accelerator.prepare(network)
     rank, ranks = accelerator.process_index, accelerator.num_processes
-    torch.manual_seed(settings.seed + rank)
-    for number in range(settings.epochs):
-        epoch = Epoch(train, settings, number, rank, ranks)
-        for step, batch in enumerate(epoch):
+    for number in range(int(state.epoch), settings.epochs):
+        epoch = Epoch(train, settings, number)
+        for step in range(round((state.epoch - number) * len(epoch)), len(epoch)):
             start = time.perf_counter()
+            batch = epoch.batch(step, rank, ranks)
             rate = learning_rate(settings, (number + (step + 0.5) / len(epoch)) / settings.epochs)
             optimizer.param_groups[0]["lr"] = rate
+            torch.manual_seed(draw(settings.seed, state.step, rank))
             model.train()
             loss = model(batch)
             if not loss.isfinite():
@@ -75,10 +80,12 @@ def steps(accelerator: Accelerator, network: Network, train: Shard) -> Iterator[
                 accelerator.clip_grad_norm_(network.trainable(), settings.max_grad_norm)
             optimizer.step()
             optimizer.zero_grad()
+            state.step, state.epoch = state.step + 1, number + (step + 1) / len(epoch)
             work = [sum(len(b.pairs) for b in batch), sum(len(t) for b in batch for t in b.texts)]
             pairs, tokens = accelerator.reduce(torch.tensor(work, device=loss.device)).tolist()
             yield {
-                "epoch": number + (step + 1) / len(epoch),
+                "step": state.step,
+                "epoch": state.epoch,
                 "loss": loss.item(),
                 "learning_rate": rate,
                 "pairs": pairs,
@@ -88,26 +95,33 @@ def steps(accelerator: Accelerator, network: Network, train: Shard) -> Iterator[
 
 
 def fine_tune(
-    accelerator: Accelerator, network: Network, train: Shard, held_out: Shard, reporter: Reporter
+    accelerator: Accelerator,
+    network: Network,
+    train: BundleTable,
+    held_out: BundleTable,
+    reporter: Reporter,
+    rungs: Sequence[float] = (),
 ) -> Metrics:
-    """Leave `network` at the check with the best held-out Spearman, and return that check."""
-    settings = network.settings
-    best: Metrics = {"spearman": -math.inf}
-    weights: list[torch.Tensor] = []
-    checks, all_pairs = 0, settings.task == "verify"
-    for step, metrics in enumerate(steps(accelerator, network, train), 1):
-        if (due := int(metrics["epoch"] * settings.checks_per_epoch)) > checks:
-            checks = due
+    """Leave `network` at the check with the best held-out AUC, and return that check.
+
+    `rungs` are shares of the run at which a sweep wants a further check. Those choose nothing.
+    """
+    settings, state = network.settings, State(network.to(accelerator.device))
+    reporter.resume(state.read)
+    before, saved = state.epoch, time.monotonic()
+    for metrics in steps(accelerator, state, train):
+        due = int(state.epoch * settings.checks_per_epoch) > int(before * settings.checks_per_epoch)
+        if due or any(before < rung * settings.epochs <= state.epoch for rung in rungs):
             with accelerator.autocast():
-                metrics["spearman"] = spearman(network.encoder, held_out, all_pairs=all_pairs)
-            if metrics["spearman"] > best["spearman"]:
-                best = {"step": step, "epoch": metrics["epoch"], "spearman": metrics["spearman"]}
-                weights = [p.detach().to("cpu", copy=True) for p in network.trainable()]
-                write = partial(save_encoder, network.encoder)
-                reporter.checkpoint(f"checkpoint-{step}", best, write)
-        reporter.log("encoder", metrics["epoch"] / settings.epochs, step=step, **metrics)
-    if not weights:
-        raise InputError("The embeddings are no longer finite. Set a lower learning_rate.")
-    for parameter, saved in zip(network.trainable(), weights, strict=True):
-        parameter.data.copy_(saved)
-    return best
+                metrics |= (scores := check(network, held_out))
+            if due and scores["auc"] > state.best.get("auc", -math.inf):
+                state.mark_best(scores)
+        reporter.log("encoder", state.epoch / settings.epochs, **metrics)
+        before = state.epoch
+        late = time.monotonic() - saved >= reporter.checkpoint_s or before == settings.epochs
+        # The ranks' clocks differ, so all follow the first one's.
+        if broadcast(torch.tensor(int(late), device=accelerator.device)):
+            reporter.keep(f"{CHECKPOINT}{state.step}", state.write)
+            saved = time.monotonic()
+    state.return_to_best()
+    return state.best

@@ -1,5 +1,6 @@
 """Fitting a trained model to other labelled examples, with its encoder left as it is."""
 
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,14 +15,16 @@ from stylejobs.model.manifest import DetectorManifest, Manifest, VerifierManifes
 from stylejobs.model.reference import Reference
 from stylejobs.pairs import local, text_stages
 from stylejobs.scoring.model import Model
+from stylejobs.storage import Place
 from stylejobs.training.output import Output
+from stylejobs.training.run import Run
 from stylejobs.training.verifier import fit_verifier
 
 _DOCUMENTS_A_BATCH = 64
 _MAX_TEXTS = 1500
 
 
-def recalibrate(model: Model, data: Sequence[Path], output: Output) -> None:
+def recalibrate(model: Model, data: Sequence[str | Path], output: Output) -> None:
     """Publish the fitted model. A validation split in `data` stays unread, for `evaluate`."""
     sources = [s for s in find_sources(data, model.manifest.task) if not s.validation]
     head: Head
@@ -30,10 +33,12 @@ def recalibrate(model: Model, data: Sequence[Path], output: Output) -> None:
         head, manifest = _verifier(model, model.manifest, sources)
     else:
         head, manifest = model.head, _detector(model, model.manifest, sources)
-    run = output.new_run()
-    save_model(model.encoder, head, manifest, run / "model")
-    output.publish(run / "model")
-    run.rmdir()
+    run = Run(output.new_folder("run-"))
+    with tempfile.TemporaryDirectory() as folder:
+        save_model(model.encoder, head, manifest, Path(folder))
+        run.keep("model", Place.of(folder).files())
+    output.publish(run)
+    run.folder.remove()
 
 
 def _verifier(
@@ -41,7 +46,7 @@ def _verifier(
 ) -> tuple[Reference, VerifierManifest]:
     rows, counts = local.read_piles(sources, _MAX_TEXTS)
     piles = list(text_stages.piles_in(rows))
-    reference, fusion = fit_verifier(piles, [], model.encoder.embed, seed=0, fused=True)
+    reference, fusion, _ = fit_verifier(piles, [], model.encoder.embed, seed=0, fused=True)
     changes = {"fusion": fusion, "validation": {}, "calibrated_on": counts}
     return reference, manifest.model_copy(update=changes)
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import difflib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -90,34 +90,43 @@ def resolve(
             f"There is no recipe {recipe!r} for --task {task}. "
             f"Choose from {', '.join(RECIPES[task])}."
         )
-    changes = _read_config(config) if config else {}
+    changes = read_mapping(config, "epochs: 2") if config else {}
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set {assignment} has no value. Write it as KEY=VALUE.")
         changes[key] = value.strip()
 
-    names = [field.name for field in dataclasses.fields(Settings)]
-    values: dict[str, Any] = RECIPES[task][recipe] | {"task": task}
+    changes = {setting_name(key): value for key, value in changes.items()}
+    if changes.get("task", task) != task:
+        raise InputError(f"The settings are for task={changes['task']}. Give that as --task.")
+    return changed(Settings(**RECIPES[task][recipe], task=task), changes)
+
+
+def changed(settings: Settings, changes: Mapping[Any, Any]) -> Settings:
+    """With values as a user typed them."""
+    values = dataclasses.asdict(settings)
     for key, value in changes.items():
-        name = str(key).strip().lower()
-        if name not in names:
-            near = difflib.get_close_matches(name, names) or names
-            raise InputError(f"There is no setting {key!r}. Did you mean {', '.join(near)}?")
-        values[name] = None if str(value).lower() in ("none", "null") else value
-    if values["task"] != task:
-        raise InputError(f"The settings are for task={values['task']}. Give that as --task.")
+        values[setting_name(key)] = None if str(value).lower() in ("none", "null") else value
     try:
         return Settings(**values)
     except ValidationError as error:
         raise InputError(f"Bad setting: {explain(error)}.") from None
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def setting_name(key: object) -> str:
+    names = [field.name for field in dataclasses.fields(Settings)]
+    if (name := str(key).strip().lower()) not in names:
+        near = difflib.get_close_matches(name, names) or names
+        raise InputError(f"There is no setting {key!r}. Did you mean {', '.join(near)}?")
+    return name
+
+
+def read_mapping(path: Path, example: str) -> dict[str, Any]:
     try:
         config = yaml.safe_load(read_text(path).expandtabs())
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not YAML or JSON: {error}") from None
     if not isinstance(config, dict):
-        raise InputError(f"{path} must map settings to values, such as 'epochs: 2'.")
+        raise InputError(f"{path} must map settings to values, such as '{example}'.")
     return config

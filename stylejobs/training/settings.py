@@ -71,4 +71,4 @@ class Settings:
         """The size at which a document is cut into several bundles; None keeps it whole."""
         if self.context == "together":
             return self.max_tokens
-        return None if self.batch_pairs else self.batch_tokens
+        return None if self.batch_pairs else 4 * self.max_tokens

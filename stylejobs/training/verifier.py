@@ -24,8 +24,11 @@ _SAMPLE_CHARACTERS = 20_000
 
 def fit_verifier(
     held_out: Sequence[Pile], others: Sequence[Pile], embed: Embedder, seed: int, *, fused: bool
-) -> tuple[Reference, Fusion]:
-    """Calibrate on trials among `held_out`. Those texts and the `others` make the reference."""
+) -> tuple[Reference, Fusion, float]:
+    """Calibrate on trials among `held_out`. Those texts and the `others` make the reference.
+
+    The third result is PAN's `overall` on those trials.
+    """
     texts: list[str] = []
     names: list[tuple[str, int]] = []
     trials: list[Trial] = []
@@ -43,7 +46,8 @@ def fit_verifier(
         pieces = Pieces.of(texts, embed)
         reference = Reference.plain(pieces.embeddings.shape[1])
         compared = reference.compare(pieces, trials)
-        return reference, fit_cosine(compared, _labels(trials), list(reference.spaces), count)
+        fusion = fit_cosine(compared, _labels(trials), list(reference.spaces), count)
+        return reference, fusion, _overall(fusion, compared, trials)
 
     if len(numbers) < _FOLDS:
         raise InputError(f"There are {len(numbers)} authors, and it takes {_FOLDS}. Add authors.")
@@ -70,7 +74,8 @@ def fit_verifier(
             scored += own
     reference = Reference.fit(pieces, usable)
     compared = Comparison(*map(np.concatenate, zip(*comparisons, strict=True)))
-    return reference, fit_fusion(compared, _labels(scored), list(reference.spaces), count)
+    fusion = fit_fusion(compared, _labels(scored), list(reference.spaces), count)
+    return reference, fusion, _overall(fusion, compared, scored)
 
 
 def score_piles(
@@ -92,6 +97,11 @@ def score_piles(
         for name, own in sorted(labels.items())
         if len(set(own)) == 2
     }
+
+
+def _overall(fusion: Fusion, compared: Comparison, trials: Sequence[Trial]) -> float:
+    answers = [verdict.pan_value for verdict in fusion.verdicts(compared, "benchmark")]
+    return measure(_labels(trials), np.array(answers)).overall
 
 
 def _labels(trials: Sequence[Trial]) -> np.ndarray:

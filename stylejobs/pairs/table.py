@@ -27,8 +27,8 @@ def bundle_row(bundle: Bundle, corpus: str, part: str, shortened_texts: int = 0)
     return {"corpus": corpus, "part": part, **counts, **vars(bundle)}
 
 
-class Shard:
-    """One worker's share of a part of the corpus. It may be empty."""
+class BundleTable:
+    """A part of the corpus. Every worker sees all of it."""
 
     def __init__(self, blocks: Sequence[pa.Table]) -> None:
         self._table = pa.concat_tables(blocks) if blocks else BUNDLE_SCHEMA.empty_table()
@@ -49,7 +49,7 @@ class Shard:
 
     def same_author_counts(self) -> np.ndarray:
         """For each row, how many of its pairs have one author."""
-        labels = pc.list_flatten(pc.list_flatten(self._pairs)).to_numpy()[2::3]
+        labels = pc.list_element(pc.list_flatten(self._pairs), 2).to_numpy()
         return np.bincount(np.repeat(np.arange(len(self)), self.pair_counts), labels, len(self))
 
     def pick(self, row: int, pair_indices: Sequence[int]) -> Bundle:

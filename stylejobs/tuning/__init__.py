@@ -1,0 +1,1 @@
+"""A sweep's space, trials and summary. Nothing here needs Ray."""
