@@ -30,6 +30,9 @@ available_node_types:
       InstanceType: m6i.2xlarge
       IamInstanceProfile: {Name: CHANGE-ME-head}
       <<: &common
+        # A Deep Learning Base AMI for Ubuntu, with NVIDIA driver 580 or later. Ray's default
+        # image is too old for this torch.
+        ImageId: ami-CHANGE-ME
         # Without a group of yours, Ray makes one that opens SSH to the world.
         SecurityGroupIds: [sg-CHANGE-ME]
         SubnetIds: [subnet-CHANGE-ME]

@@ -3,6 +3,7 @@
 python benchmarks/scaling.py batch MODEL pan24/hard/validation
 python benchmarks/scaling.py book MODEL pan14/novels
 python benchmarks/scaling.py pairs pan14/novels
+python benchmarks/scaling.py problems pan24
 """
 
 import json
@@ -24,11 +25,12 @@ from stylejobs.corpora.text import paragraphs, read_text
 from stylejobs.tables import table
 
 FOLDER = click.Path(exists=True, path_type=Path)
+_COSTS = "seconds", "peak MB", "the driver's heap MB"
 
 
-def measured(*arguments: object, until: Callable[[], bool] = bool) -> tuple[float, int]:
-    """A command's seconds, and the peak memory of all its processes in MB."""
-    start, peak = time.perf_counter(), 0
+def measured(*arguments: object, until: Callable[[], bool] = bool) -> tuple[float, int, int]:
+    """A command's seconds, and the peak MB of all its processes and of its own heap."""
+    start, peak, heap = time.perf_counter(), 0, 0
     command = [sys.executable, "-m", "stylejobs", *map(str, arguments)]
     root = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while root.poll() is None:
@@ -36,15 +38,17 @@ def measured(*arguments: object, until: Callable[[], bool] = bool) -> tuple[floa
             seconds = time.perf_counter() - start
             root.terminate()
             root.wait()
-            return seconds, peak // 2**20
+            return seconds, peak // 2**20, heap // 2**20
         with suppress(psutil.Error):
+            own = root.memory_info()
+            heap = max(heap, own.rss - own.shared)
             family = [root, *root.children(recursive=True)]
             peak = max(peak, sum(process.memory_full_info().pss for process in family))
         with suppress(psutil.TimeoutExpired):
             root.wait(2)
     if root.returncode:
         raise click.ClickException(f"{' '.join(command)} exited with {root.returncode}.")
-    return time.perf_counter() - start, peak // 2**20
+    return time.perf_counter() - start, peak // 2**20, heap // 2**20
 
 
 @click.group(help=__doc__)
@@ -67,7 +71,7 @@ def batch(model: str, folder: Path, documents: int) -> None:
                 for problem in islice(cycle(problems), count):
                     print(json.dumps({"paragraphs": problem}), file=stream)
             rows.append([count, *measured("score", "--model", model, "-i", source, "-o", name)])
-    print(table(["documents", "seconds", "peak MB"], rows))
+    print(table(["documents", *_COSTS], rows))
 
 
 @main.command()
@@ -87,7 +91,7 @@ def book(model: str, folder: Path) -> None:
                         break
             report = file.with_suffix(".html")
             rows.append([count, *measured("detect", "--model", model, file, "--html", report)])
-    print(table(["words", "seconds", "peak MB"], rows))
+    print(table(["words", *_COSTS], rows))
 
 
 @main.command()
@@ -117,7 +121,25 @@ def pairs(folder: Path, gigabytes: list[float], texts: int) -> None:
                     print(json.dumps({"id": n, "same": a == b, "authors": [a, b]}), file=truth)
             options = "--task=verify", "--data", data, "--out", out
             rows.append([size, *measured("train", *options, until=out.exists)])
-    print(table(["GB", "seconds", "peak MB"], rows))
+    print(table(["GB", *_COSTS], rows))
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--copies", "counts", type=int, multiple=True, default=[1, 10, 100])
+def problems(folder: Path, counts: list[int]) -> None:
+    """`stylejobs train` on many links to a folder of PAN corpora, until its bundles are ready."""
+    rows = []
+    for copies in counts:
+        with tempfile.TemporaryDirectory() as name:
+            data, out = Path(name) / "data", Path(name) / "out"
+            data.mkdir()
+            for number in range(copies):
+                (data / f"copy-{number}").symlink_to(folder.resolve())
+            rows.append(
+                [copies, *measured("train", "--data", data, "--out", out, until=out.exists)]
+            )
+        print(table(["copies", *_COSTS], rows), flush=True)
 
 
 if __name__ == "__main__":

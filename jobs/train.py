@@ -3,7 +3,7 @@
 python jobs/train.py                                   # the demo, on any laptop
 python jobs/train.py --data pan24/hard --recipe quick
 python jobs/train.py --task verify --data reuters
-ray job submit -- python jobs/train.py --data /shared/pan24 --workers 4 --out /shared/run
+ray job submit -- python jobs/train.py --data s3://bucket/pan24.zip --out s3://bucket/run
 """
 
 from stylejobs.cli import train

@@ -19,7 +19,11 @@ spec:
       serviceType: ClusterIP
       rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
       template:
+        metadata:
+          annotations: {karpenter.sh/do-not-disrupt: "true"}
         spec:
+          # CHANGE-ME here and below, unless Karpenter makes your nodes.
+          nodeSelector: {karpenter.sh/capacity-type: on-demand}
           containers:
             - <<: &ray
                 name: ray

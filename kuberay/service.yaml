@@ -23,7 +23,11 @@ spec:
       serviceType: ClusterIP
       rayStartParams: {num-cpus: "0", disable-usage-stats: "true"}
       template:
+        metadata:
+          annotations: {karpenter.sh/do-not-disrupt: "true"}
         spec:
+          # CHANGE-ME here and below, unless Karpenter makes your nodes.
+          nodeSelector: &lasting {karpenter.sh/capacity-type: on-demand}
           containers:
             - <<: &ray
                 name: ray
@@ -42,6 +46,7 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            nodeSelector: *lasting
             tolerations: [{key: nvidia.com/gpu, operator: Exists}]
             containers:
               - <<: *ray

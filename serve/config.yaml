@@ -11,7 +11,7 @@ applications:
     route_prefix: /
     import_path: stylejobs.cluster.service:build
     args:
-      # A change model, a verifier or both: folders that every node has, or Hugging Face Hub ids.
+      # A change model, a verifier or both: URIs, Hub ids, or folders that every node has.
       models: [output/demo/model]
       device: auto
       max_requests: 128

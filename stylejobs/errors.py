@@ -10,6 +10,10 @@ class InputError(ValueError):
     """A bad file or setting. The message names it, the cause and the remedy."""
 
 
+class PassingError(InputError):
+    """A server did not serve, which may be a mistake or may pass."""
+
+
 def explain(error: "ValidationError") -> str:
     """Put pydantic's findings on one line, each after the name of its field."""
     findings = []

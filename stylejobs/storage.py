@@ -12,7 +12,7 @@ from typing import IO, Any
 
 from pyarrow import fs
 
-from stylejobs.errors import InputError
+from stylejobs.errors import InputError, PassingError
 
 _CHUNK_BYTES = 2**25
 
@@ -42,6 +42,8 @@ class Place:
     def of(cls, name: str | Path) -> "Place":
         if not is_uri(name):
             return cls("", PurePosixPath(Path(name).expanduser().absolute()))
+        if re.match(r"[^/]*//[^/@]*:[^/@]*/[^?]*@", str(name)):
+            raise InputError("A key in a URI has a slash. Write it as %2F.")
         try:
             system, path = _parse(str(name))
         except (OSError, ValueError) as error:
@@ -96,9 +98,9 @@ class Place:
     def children(self, prefix: str) -> list["Place"]:
         return [self / name for name in self.listing() if str(name).startswith(prefix)]
 
-    def open(self, mode: str = "r", **options: Any) -> IO[Any]:
+    def open(self, mode: str = "r", buffering: int = 2**20, **options: Any) -> IO[Any]:
         """For reading."""
-        stream = io.BufferedReader(self._system.open_input_file(str(self.path)), 2**20)
+        stream = io.BufferedReader(self._system.open_input_file(str(self.path)), buffering)
         return stream if "b" in mode else io.TextIOWrapper(stream, **options)
 
     def content(self) -> Content:
@@ -155,7 +157,8 @@ class Place:
             yield
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else error
-            raise InputError(f"Cannot {action} {self}: {cause}. Mend that first.") from None
+            kind = PassingError if self.uri else InputError
+            raise kind(f"Cannot {action} {self}: {cause}. Mend that first.") from None
 
 
 @lru_cache

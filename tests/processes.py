@@ -61,10 +61,8 @@ class Head:
         return samples.run(*arguments, env=self.joining)
 
     @contextlib.contextmanager
-    def node(self, *options, wrapper=()):
-        """A running `ray start`, which ends with all that it has started."""
-        command = [*wrapper, "ray", "start", "--block", "--num-gpus=0", *options]
-        command += ["--dashboard-agent-listen-port=0", "--min-worker-port=0", "--max-worker-port=0"]
+    def node(self, *command):
+        """A running node, which ends with all that it has started."""
         log = self.home / f"node-{time.monotonic_ns()}.log"
         with log.open("w") as stream:
             environment = self.environment | {"PYTHONUNBUFFERED": "1"}
@@ -80,7 +78,13 @@ class Head:
 
     def running(self, *options):
         ports = f"--port={self.port}", f"--dashboard-port={self.dashboard_port}"
-        return self.node("--head", *ports, *options)
+        command = "ray", "start", "--head", "--block", "--dashboard-agent-listen-port=0"
+        ports += (
+            "--min-worker-port=0",
+            "--max-worker-port=0",
+            f"--ray-client-server-port={free_port()}",
+        )
+        return self.node(*command, "--num-gpus=0", *ports, *options)
 
 
 def kill(process):

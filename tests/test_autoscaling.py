@@ -45,8 +45,10 @@ def cluster(tmp_path_factory):
         "provider": provider | dict.fromkeys(switches, True),
         "head_node_type": "ray.head.default",
         "available_node_types": kinds,
-        "cluster_synced_files": [],
+        "file_mounts": {},
     }
+    commands = "initialization", "setup", "head_setup", "worker_setup", "worker_start_ray"
+    config |= {f"{name}_commands": [] for name in commands} | {"cluster_synced_files": []}
     (file := head.home / "ray_bootstrap_config.yaml").write_text(yaml.safe_dump(config))
     head.environment |= {"RAY_FAKE_CLUSTER": "1", "RAY_CLOUD_INSTANCE_ID": HEAD_ID}
     head.environment |= {"RAY_enable_autoscaler_v2": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1"}

@@ -26,6 +26,7 @@ def test_cluster_yaml_fits_rays_schema_and_opens_no_port():
     assert "0.0.0.0" not in str(config)
     for name, kind in config["available_node_types"].items():
         assert kind["node_config"]["SecurityGroupIds"]
+        assert kind["node_config"]["ImageId"]
         assert kind["min_workers"] == 0
         assert ("InstanceMarketOptions" in kind["node_config"]) == (name != "head")
     assert all((samples.ROOT / path).exists() for path in config["file_mounts"].values())

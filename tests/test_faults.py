@@ -24,15 +24,17 @@ class Cluster:
     def add_node(self):
         """To it, `folder` is empty."""
         hide = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', self.folder]
-        node = self.head.node(f"--address=127.0.0.1:{self.head.port}", "--num-cpus=1", wrapper=hide)
+        node = self.head.node(
+            *hide, "python", "tests/worker_node.py", f"127.0.0.1:{self.head.port}"
+        )
         self.nodes.append(self.stack.enter_context(node))
 
     def start(self, out, *more):
         options = ["train", "--data", self.folder / "toy", "--out", self.folder / out]
         options += samples.tiny_options(
-            self.folder / "tiny", dropout=0.1, batch_tokens=256, epochs=3
+            self.folder / "tiny", dropout=0.1, batch_tokens=256, epochs=1
         )
-        options += ["--checkpoint-minutes=0.01", "--workers=2", *more]
+        options += ["--checkpoint-minutes=0.002", "--workers=2", *more]
         run = Watched(options, self.folder / f"{out}.log", **self.head.joining)
         self.stack.callback(run.end)
         return run
@@ -89,7 +91,7 @@ def test_a_run_that_loses_a_worker_a_node_and_its_driver_ends_as_if_undisturbed(
     run.command.kill()
     assert ended(run, -9).count("A worker failed") >= 2
     (progress,) = cluster.folder.glob("rough/*/*/progress.json")
-    assert json.loads(progress.read_text())["epoch"] < 3
+    assert json.loads(progress.read_text())["epoch"] < 1
 
     assert "setting seed (0 then, 1 now)" in ended(cluster.start("rough", "--set=seed=1"), 2)
     assert f"Continuing from {progress.parent.name}" in ended(cluster.start("rough"))

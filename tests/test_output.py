@@ -120,7 +120,8 @@ def test_a_journal_goes_back_with_its_run(out):
 
 
 def test_a_wrong_key_or_option_is_refused_at_once_and_the_key_is_not_shown(s3):
-    for uri in (s3("x").replace("user", "nobody"), s3("x") + "&no_such_option=1"):
-        with pytest.raises(InputError, match="Cannot") as caught:
+    slashed = s3("x").replace(S3_SECRET, f"/{S3_SECRET}")
+    for uri in (s3("x").replace("user", "nobody"), s3("x") + "&no_such_option=1", slashed):
+        with pytest.raises(InputError, match=r"Cannot|%2F") as caught:
             Output(uri, overwrite=False)
         assert S3_SECRET not in str(caught.value)

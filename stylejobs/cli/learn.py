@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from stylejobs.cli.common import PATH, Command, device_option, overwrite_option
+from stylejobs.cli.common import Command, device_option, overwrite_option
 
 if TYPE_CHECKING:
     from stylejobs.training.request import Request
@@ -26,7 +25,7 @@ _OPTIONS = [
     ),
     click.option("--data", multiple=True, help="A corpus's path or URI; repeat to pool several."),
     click.option("--recipe", help="default, quick, liu2024 or huang2023. The demo takes quick."),
-    click.option("--config", type=PATH, help="A YAML or JSON file of settings."),
+    click.option("--config", help="A YAML or JSON file of settings."),
     click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="One setting."),
     click.option(
         "--workers",
@@ -71,9 +70,9 @@ def train(**options: Any) -> None:
 @click.command(cls=Command)
 @_shared_options
 @click.option("--trials", type=click.IntRange(1, 10_000), default=16, show_default=True)
-@click.option("--space", type=PATH, help="A YAML or JSON file of the settings to vary.")
+@click.option("--space", help="A YAML or JSON file of the settings to vary.")
 @click.option("--parallel", type=click.IntRange(min=1), help="Trials at once.  [default: by room]")
-def tune(trials: int, space: Path | None, parallel: int | None, **options: Any) -> None:
+def tune(trials: int, space: str | None, parallel: int | None, **options: Any) -> None:
     """Search for the best settings on Ray. The same command continues a sweep that was stopped."""
     from stylejobs.cluster.tune_job import run_sweep
 
@@ -86,7 +85,7 @@ def _request(
     task: Any,
     data: tuple[str, ...],
     recipe: str | None,
-    config: Path | None,
+    config: str | None,
     assignments: tuple[str, ...],
     workers: tuple[int, int],
     device: Any,

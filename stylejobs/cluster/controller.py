@@ -1,5 +1,6 @@
 """Ending a Ray Train run from outside, and freeing its workers. Ray 2.61 has no public way."""
 
+import hashlib
 from typing import Any
 
 import ray
@@ -22,6 +23,15 @@ class Introduction(ControllerCallback):
 
 class Trainer(TorchTrainer):
     """Without Train's own cleaner, which needs the dashboard and can delay a run's end by 12 s."""
+
+    def named(self, name: str) -> "Trainer":
+        """Take over the nodes that a killed run of this name asked for.
+
+        Its request lasts three minutes, in which an elastic run would find no room.
+        """
+        run_id = hashlib.sha256(name.encode()).hexdigest()[:32]
+        object.__setattr__(self.train_run_context, "run_id", run_id)
+        return self
 
     def _create_default_callbacks(self) -> list[Any]:
         callbacks = super()._create_default_callbacks()

@@ -6,6 +6,7 @@ where a kill or a full disk can damage it (Ray 2.61).
 """
 
 import threading
+import time
 from collections import deque
 from typing import Any
 
@@ -30,6 +31,8 @@ class Desk:
         return [self._mail.popleft() for _ in range(len(self._mail))]
 
     def keep(self, parcel: Parcel) -> InputError | None:
+        while self._mail:  # No checkpoint may be ahead of the run's metrics.
+            time.sleep(0.02)
         with self._storage:
             self._checkpoint = None
             try:

@@ -49,6 +49,8 @@ def prepared(
 
             counts = request.workers, request.least_workers
             workers = choose_workers(possible_nodes(), request.device, *counts)
+            if workers.count > (busy := settings.busy_workers):
+                log.warning("A batch has work for about %d worker(s). Raise its size.", busy)
             if not total(running_nodes(), "CPU"):
                 log.info("Waiting for a node with CPUs, to prepare the data on.")
             corpus = read_corpus(sources, settings)

@@ -2,6 +2,7 @@
 
 import logging
 import tempfile
+import time
 from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
@@ -18,7 +19,7 @@ from stylejobs.cluster.hardware import Reminder, Workers
 from stylejobs.cluster.nodes import this_node
 from stylejobs.cluster.parcel import Parcel
 from stylejobs.cluster.rendezvous import torch_config
-from stylejobs.errors import InputError
+from stylejobs.errors import InputError, PassingError
 from stylejobs.model.manifest import Origin
 from stylejobs.training.journal import Journal, News
 from stylejobs.training.run import Run
@@ -26,6 +27,7 @@ from stylejobs.training.settings import Settings
 
 _MAX_FAILURES = 5
 """In a row, with no new checkpoint between them."""
+_PAUSE_S = 10
 _POLL_S = 0.2
 _ABORT_S = 10
 
@@ -62,12 +64,15 @@ def train(order: Order, run: Run) -> Generator[News, None, float]:
             except ray.train.TrainingFailedError as error:
                 before, checkpoint = checkpoint, run.checkpoint()
                 failures = failures + 1 if checkpoint == before else 1
-                causes = _causes(error)
-                if mistakes := [cause for cause in causes if isinstance(cause, InputError)]:
-                    raise mistakes[0] from None
-                if failures == _MAX_FAILURES:
+                cause = _cause(error)
+                mistake = isinstance(cause, InputError)
+                if failures == _MAX_FAILURES or (mistake and not isinstance(cause, PassingError)):
+                    if mistake:
+                        raise cause from None
+                    log.error("Giving up. The same command goes on from the last checkpoint.")
                     raise
-                log.warning("A worker failed: %s", str(causes[0]).strip().partition("\n")[0])
+                log.warning("A worker failed: %s", str(cause).strip().partition("\n")[0])
+                time.sleep(_PAUSE_S * (failures - 1))
 
 
 def _attempt(order: Order, run: Run, journal: Journal) -> Generator[News, None, float]:
@@ -76,7 +81,7 @@ def _attempt(order: Order, run: Run, journal: Journal) -> Generator[News, None, 
     reminder, controller, begun = Reminder(order.workers), None, False
     # The pool is left first: a thread that calls Ray after its shutdown ends the whole process.
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
-        fitting = pool.submit(_trainer(order, desk, Path(scratch)).fit)
+        fitting = pool.submit(_trainer(order, desk, Path(scratch)).named(str(run.folder)).fit)
         try:
             running = True
             while running:
@@ -134,7 +139,8 @@ def _end(fitting: Future[Any], desk: Any, controller: Any) -> None:
     ray.kill(desk)
 
 
-def _causes(error: Exception) -> list[BaseException]:
+def _cause(error: Exception) -> BaseException:
+    """Once one rank has failed, the others fail for having lost it."""
     if isinstance(error, ray.train.WorkerGroupError):
-        return list(error.worker_failures.values())
-    return [getattr(error, "controller_failure", error)]
+        return max(error.worker_failures.values(), key=lambda e: isinstance(e, InputError))
+    return getattr(error, "controller_failure", error)

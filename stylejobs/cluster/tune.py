@@ -6,6 +6,7 @@ from our record instead, which ASHA is told again.
 
 import io
 import logging
+import math
 import tempfile
 import time
 from collections.abc import Mapping
@@ -43,11 +44,9 @@ def run_trials(sweep: Sweep, orders: Mapping[str, Order], count: int, parallel: 
     asha: Any = ASHAScheduler  # Its hints ask for whole numbers and for Tune's own trials.
     scheduler = asha("share", "auc", "max", 1, RUNGS[0], REDUCTION, stop_last_trials=False)
     for trial in sweep.trials:
-        if trial not in again:
-            past = SimpleNamespace(trial_id=trial.number)
-            scheduler.on_trial_add(None, past)
-            for share, auc in zip(RUNGS, trial.aucs, strict=False):
-                scheduler.on_trial_result(None, past, {"share": share, "auc": auc})
+        scheduler.on_trial_add(None, past := SimpleNamespace(trial_id=trial.number))
+        for share, auc in zip(RUNGS, trial.aucs, strict=False):
+            scheduler.on_trial_result(None, past, {"share": share, "auc": auc})
 
     # A trial only waits for its workers, so it takes no CPU from them. It must outlive their nodes.
     place = tune.PlacementGroupFactory([{"memory": 2**20}], bundle_label_selector=[this_node()])
@@ -83,10 +82,11 @@ class _Trainable(tune.Trainable):
         self._trial, self._orders = Trial.model_validate_json(config["trial"]), orders
         self._run = sweep.run(self._trial)
         self._news: Any = None
-        self._rung, self._began = 0, time.monotonic() - self._trial.seconds
+        self._rung = len(self._trial.aucs)
+        self._began = time.monotonic() - self._trial.seconds
 
     def step(self) -> dict[str, Any]:
-        trial = self._trial
+        trial, share, auc = self._trial, 1.0, math.nan  # ASHA ranks no NaN.
         try:
             if self._news is None:
                 order = replace(order_for(trial, self._orders), rungs=RUNGS)
@@ -99,9 +99,9 @@ class _Trainable(tune.Trainable):
             share, auc = RUNGS[self._rung], trial.aucs[self._rung]
             self._rung += 1
         except StopIteration as end:
-            trial.score, share, auc = end.value, 1, 0
+            trial.score = end.value
         except (InputError, ray.train.TrainingFailedError) as error:
-            trial.error, share, auc = str(error).strip().splitlines()[-1], 1, 0
+            trial.error = str(error).strip().splitlines()[-1]
         trial.seconds = time.monotonic() - self._began
         return {"share": share, "auc": auc, "done": share == 1, "trial": trial.model_dump_json()}
 

@@ -1,7 +1,6 @@
 """The sweep, from a user's request to the best trial's model."""
 
 import logging
-from pathlib import Path
 
 from stylejobs.cluster.job import finish, prepared
 from stylejobs.errors import InputError
@@ -16,7 +15,7 @@ _MAX_PARALLEL = 8
 log = logging.getLogger(__name__)
 
 
-def run_sweep(request: Request, space_file: Path | None, trials: int, parallel: int | None) -> str:
+def run_sweep(request: Request, space_file: str | None, trials: int, parallel: int | None) -> str:
     """Return the table of trials."""
     settings, output = request.settings, request.output
     space = read_space(space_file, settings)
@@ -33,14 +32,14 @@ def run_sweep(request: Request, space_file: Path | None, trials: int, parallel: 
             log.info("Continuing a sweep that has %d trials.", len(sweep.trials))
         run_trials(sweep, orders, trials, parallel or max(1, min(room, trials // 3, _MAX_PARALLEL)))
         if not (best := sweep.best()):
-            failed = next(trial for trial in sweep.trials if trial.error)
-            raise InputError(f"No trial finished. Trial {failed.number} failed: {failed.error}")
+            errors = [f"Trial {t.number} failed: {t.error}" for t in sweep.trials if t.error]
+            raise InputError(f"No trial finished. {errors[0] if errors else 'Raise --trials.'}")
 
         log.info("Making the model of trial %d from its last checkpoint.", best.number)
         finish(order_for(best, orders), sweep.run(best))
         summary = write_summary(sweep, best, output.folder)
-        output.publish(sweep.run(best))
         for trial in sweep.trials:
             sweep.run(trial).prune()
+        output.publish(sweep.run(best))
     log.info("Each trial's metrics and curves are in %s", folder)
     return summary

@@ -43,9 +43,13 @@ def work(order: Order, desk: Any) -> float:
     with sent as encoder:
         settings = replace(order.settings, encoder=str(encoder))
         common = accelerator, settings, order.origin, table("train"), table("held_out")
-        if settings.task == "verify":
-            return train_verifier(*common, piles, reporter, order.rungs)
-        return train_detector(*common, table("validation"), reporter, order.rungs)
+        try:
+            if settings.task == "verify":
+                return train_verifier(*common, piles, reporter, order.rungs)
+            return train_detector(*common, table("validation"), reporter, order.rungs)
+        except torch.OutOfMemoryError:
+            batch = "batch_pairs" if settings.batch_pairs else "batch_tokens"
+            raise InputError(f"A GPU is out of memory. Lower {batch}, or add --workers.") from None
 
 
 class _Reporter:

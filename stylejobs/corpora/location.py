@@ -90,7 +90,8 @@ class Location:
 @lru_cache(maxsize=4)
 def _open_archive(file: Path | Place, modified_ns: int) -> zipfile.Path:
     """Cached, because opening reads the archive's whole index."""
-    archive = zipfile.ZipFile(file if isinstance(file, Path) else file.open("rb"))
+    # Members are small and read in no order, so a large buffer would fetch mostly others.
+    archive = zipfile.ZipFile(file if isinstance(file, Path) else file.open("rb", 2**14))
     archive.filename = str(file)
     return zipfile.Path(archive)
 

@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig
 from transformers.utils import extract_commit_hash
 
-from stylejobs.errors import InputError
+from stylejobs.errors import InputError, PassingError
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.packing import first_position
 
@@ -38,7 +38,7 @@ def _opening(name: str) -> Iterator[None]:
         with _quietly():
             yield
     except (OSError, ValueError, SafetensorError) as error:
-        raise InputError(
+        raise (InputError if Path(name).is_dir() else PassingError)(
             f"Cannot open the encoder {name}: {str(error).splitlines()[0]} "
             "Give a Hugging Face model id, or a complete folder saved by transformers."
         ) from None

@@ -1,6 +1,7 @@
 """Keeping a run's metrics, TensorBoard logs and curves."""
 
 import json
+import logging
 import tempfile
 from collections import defaultdict
 from contextlib import suppress
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 from tensorboardX import SummaryWriter
 
 from stylejobs.corpora.text import stream_lines
+from stylejobs.errors import PassingError
 from stylejobs.storage import Place
 
 _METRICS = "metrics.jsonl"
@@ -24,6 +26,8 @@ _CURVES = {
 
 News = dict[str, Any]
 """A `stage`, the share of it that is `done`, and any metrics with their `step` and `epoch`."""
+
+log = logging.getLogger(__name__)
 
 
 class Journal:
@@ -60,7 +64,10 @@ class Journal:
             self._board.flush()
             self._plot()
         if not self._target.local:
-            self._target.fill(Place.of(self._folder).files())
+            try:
+                self._target.fill(Place.of(self._folder).files())
+            except PassingError as error:  # Curves are not worth a run.
+                log.warning("%s", error)
 
     def close(self) -> None:
         with self._scratch:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from stylejobs.corpora.sources import Task
 from stylejobs.corpora.text import read_text
 from stylejobs.errors import InputError, explain
+from stylejobs.storage import Place, is_uri
 from stylejobs.training.settings import Settings
 
 # The papers' recipes spell out every setting of their method, so that work on `default` cannot
@@ -82,7 +83,10 @@ RECIPES: dict[Task, dict[str, dict[str, Any]]] = {
 
 
 def resolve(
-    recipe: str, config: Path | None = None, assignments: Sequence[str] = (), task: Task = "change"
+    recipe: str,
+    config: str | Path | None = None,
+    assignments: Sequence[str] = (),
+    task: Task = "change",
 ) -> Settings:
     """Apply a YAML or JSON file, then KEY=VALUE assignments, on top of a recipe."""
     if recipe not in RECIPES[task]:
@@ -108,6 +112,8 @@ def changed(settings: Settings, changes: Mapping[Any, Any]) -> Settings:
     values = dataclasses.asdict(settings)
     for key, value in changes.items():
         values[setting_name(key)] = None if str(value).lower() in ("none", "null") else value
+    if is_uri(values["encoder"]):
+        raise InputError("encoder is a URI. Give a Hugging Face id or a folder.")
     try:
         return Settings(**values)
     except ValidationError as error:
@@ -122,7 +128,8 @@ def setting_name(key: object) -> str:
     return name
 
 
-def read_mapping(path: Path, example: str) -> dict[str, Any]:
+def read_mapping(name: str | Path, example: str) -> dict[str, Any]:
+    path = Place.of(name)
     try:
         config = yaml.safe_load(read_text(path).expandtabs())
     except yaml.YAMLError as error:

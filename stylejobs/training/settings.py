@@ -67,6 +67,12 @@ class Settings:
             )
 
     @property
+    def busy_workers(self) -> int:
+        """About how many workers a batch has work for, since each takes whole bundles."""
+        texts = self.bundle_authors * self.bundle_texts if self.task == "verify" else 1
+        return self.batch_pairs or max(1, self.batch_tokens // (texts * self.max_tokens))
+
+    @property
     def bundle_tokens(self) -> int | None:
         """The size at which a document is cut into several bundles; None keeps it whole."""
         if self.context == "together":

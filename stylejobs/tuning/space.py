@@ -12,6 +12,7 @@ from optuna.distributions import (
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from stylejobs.errors import InputError, explain
+from stylejobs.storage import Place
 from stylejobs.training.recipes import changed, read_mapping, setting_name
 from stylejobs.training.settings import Settings
 
@@ -35,18 +36,19 @@ class _Range(BaseModel):
     log: bool = False
 
 
-def read_space(file: Path | None, settings: Settings) -> Space:
+def read_space(file: str | Path | None, settings: Settings) -> Space:
     """A YAML or JSON file's space, or else one around `settings`."""
     given = read_mapping(file, "epochs: [1, 2]") if file else _around(settings)
+    source = Place.of(file) if file else "The default space"
     if not given:
-        raise InputError(f"{file} names no setting. Add one, such as 'epochs: [1, 2]'.")
+        raise InputError(f"{source} names no setting. Add one, such as 'epochs: [1, 2]'.")
     try:
         names = map(setting_name, given)
         return {
             n: _distribution(n, v, settings) for n, v in zip(names, given.values(), strict=True)
         }
     except InputError as error:
-        raise InputError(f"{file or 'The default space'}: {error}") from None
+        raise InputError(f"{source}: {error}") from None
 
 
 def choices(space: Space, name: str, settings: Settings) -> list[Any]:

@@ -1,0 +1,43 @@
+"""Two change models' macro-F1 on PAN problems, and a 95% interval for their difference.
+
+python benchmarks/compare.py output/sweep/model output/untuned/model pan24/hard/validation
+
+The interval is a paired bootstrap over documents.
+"""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+import stylejobs
+from stylejobs.corpora import pan
+from stylejobs.evaluation.metrics import macro_f1
+
+_RESAMPLES = 1000
+
+
+@click.command(help=__doc__)
+@click.argument("models", nargs=2)
+@click.argument("problems", type=click.Path(exists=True, path_type=Path))
+def main(models: tuple[str, str], problems: Path) -> None:
+    files = pan.labelled(problems, sorted(file.name for file in problems.iterdir()))
+    read = [pan.read_labelled(problems / name, problems / truth) for name, truth in files.items()]
+    documents, labels = zip(*read, strict=True)
+    found = [stylejobs.load(model).detect_many(documents, "benchmark") for model in models]
+    rows = [
+        np.array([truth, a.changes, b.changes]) for truth, a, b in zip(labels, *found, strict=True)
+    ]
+
+    def scores(chosen: np.ndarray) -> list[float]:
+        truth, *predictions = np.hstack([rows[n] for n in chosen])
+        return [macro_f1(truth, predicted) for predicted in predictions]
+
+    first, second = scores(np.arange(len(rows)))
+    draws = np.random.default_rng(0).integers(len(rows), size=(_RESAMPLES, len(rows)))
+    low, high = np.quantile([np.subtract(*scores(chosen)) for chosen in draws], [0.025, 0.975])
+    print(f"{first:.3f} against {second:.3f}: {first - second:+.3f} ({low:+.3f} to {high:+.3f})")
+
+
+if __name__ == "__main__":
+    main()
