@@ -12,9 +12,7 @@ import numpy as np
 
 import stylejobs
 from stylejobs.corpora import pan
-from stylejobs.evaluation.metrics import macro_f1
-
-_RESAMPLES = 1000
+from stylejobs.evaluation.metrics import interval, macro_f1, resampled_f1
 
 
 @click.command(help=__doc__)
@@ -25,17 +23,9 @@ def main(models: tuple[str, str], problems: Path) -> None:
     read = [pan.read_labelled(problems / name, problems / truth) for name, truth in files.items()]
     documents, labels = zip(*read, strict=True)
     found = [stylejobs.load(model).detect_many(documents, "benchmark") for model in models]
-    rows = [
-        np.array([truth, a.changes, b.changes]) for truth, a, b in zip(labels, *found, strict=True)
-    ]
-
-    def scores(chosen: np.ndarray) -> list[float]:
-        truth, *predictions = np.hstack([rows[n] for n in chosen])
-        return [macro_f1(truth, predicted) for predicted in predictions]
-
-    first, second = scores(np.arange(len(rows)))
-    draws = np.random.default_rng(0).integers(len(rows), size=(_RESAMPLES, len(rows)))
-    low, high = np.quantile([np.subtract(*scores(chosen)) for chosen in draws], [0.025, 0.975])
+    changes = [[detection.changes for detection in own] for own in found]
+    first, second = (macro_f1(np.concatenate(labels), np.concatenate(own)) for own in changes)
+    low, high = interval(np.subtract(*(resampled_f1(labels, own) for own in changes)))
     print(f"{first:.3f} against {second:.3f}: {first - second:+.3f} ({low:+.3f} to {high:+.3f})")
 
 

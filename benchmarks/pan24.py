@@ -5,7 +5,6 @@ python benchmarks/pan24.py pan24 output/pan24 --recipe quick
 Options after the two folders go to `stylejobs train`. A tier that has a model is only scored.
 """
 
-import json
 import subprocess
 import sys
 import time
@@ -36,9 +35,10 @@ def main(pan24: Path, out: Path, options: tuple[str, ...], tiers: list[str]) -> 
         if not model.exists():
             _, minutes = stylejobs("train", "--data", pan24 / tier, "--out", out / tier, *options)
             print(f"{tier}: trained in {minutes:.1f} min", flush=True)
-        _, minutes = stylejobs("detect", "--model", model, "-i", problems, "-o", solutions)
-        score, _ = stylejobs("evaluate", "--truth", problems, "--predictions", solutions, "--json")
-        print(f"{tier}: macro-F1 {json.loads(score)['f1']:.3f}, detected in {minutes:.1f} min")
+        files = "-i", problems, "-o", solutions
+        _, minutes = stylejobs("detect", "--model", model, *files, "--probabilities")
+        scores, _ = stylejobs("evaluate", "--truth", problems, "--predictions", solutions)
+        print(f"{tier}: detected in {minutes:.1f} min\n{scores}", flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -85,6 +86,22 @@ class Head:
             f"--ray-client-server-port={free_port()}",
         )
         return self.node(*command, "--num-gpus=0", *ports, *options)
+
+
+def can_mount():
+    return shutil.which("unshare") and not subprocess.run([*covered("/tmp"), "true"]).returncode
+
+
+def covered(folder, size="1g"):
+    """The start of a command to which `folder` is an empty disk of its own."""
+    return [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        f'mount -t tmpfs -o size={size} none "$0" && "$@"',
+        folder,
+    ]
 
 
 def kill(process):

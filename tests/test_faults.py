@@ -2,14 +2,13 @@
 
 import json
 import shutil
-import subprocess
 from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
 import samples
 import torch
-from processes import Head, Watched, kill, wait_for
+from processes import Head, Watched, can_mount, covered, kill, wait_for
 from safetensors.torch import load_file
 
 from stylejobs.model.manifest import read_manifest
@@ -23,10 +22,8 @@ class Cluster:
 
     def add_node(self):
         """To it, `folder` is empty."""
-        hide = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', self.folder]
-        node = self.head.node(
-            *hide, "python", "tests/worker_node.py", f"127.0.0.1:{self.head.port}"
-        )
+        program = "python", "tests/worker_node.py", f"127.0.0.1:{self.head.port}"
+        node = self.head.node(*covered(self.folder), *program)
         self.nodes.append(self.stack.enter_context(node))
 
     def start(self, out, *more):
@@ -59,7 +56,7 @@ class Cluster:
 
 @pytest.fixture(scope="module")
 def cluster(corpus, encoder_folder, tmp_path_factory):
-    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
+    if not can_mount():
         pytest.skip("This system cannot hide a folder from a process")
     head, folder = Head(tmp_path_factory.mktemp("home")), tmp_path_factory.mktemp("hidden")
     shutil.copytree(corpus, folder / "toy")

@@ -2,10 +2,12 @@
 
 import errno
 import json
+import subprocess
+import sys
 from pathlib import PurePosixPath
 
 import pytest
-from processes import S3_SECRET
+from processes import S3_SECRET, can_mount, covered
 
 import stylejobs
 from stylejobs import InputError
@@ -117,6 +119,39 @@ def test_a_journal_goes_back_with_its_run(out):
         assert [json.loads(row)["step"] for row in text.splitlines()] == [*range(1, steps[-1] + 1)]
         (folder / "metrics.jsonl").write([text.encode(), b'{"half": '])
     assert (folder / "curves.png").is_file()
+
+
+def test_a_disk_that_really_fills_up_gives_a_message_and_keeps_the_checkpoint(tmp_path):
+    if not can_mount():
+        pytest.skip("This system cannot mount a small disk")
+    program = """
+import sys
+from contextlib import closing
+from pathlib import PurePosixPath as Name
+from stylejobs import InputError
+from stylejobs.storage import Place
+from stylejobs.training.journal import Journal
+from stylejobs.training.run import Run
+
+run = Run(Place.of(sys.argv[1]))
+def keep(step):
+    run.keep(f"checkpoint-{step}", {Name("progress.json"): [b"{}"], Name("s"): [bytes(600_000)]})
+def record(steps):
+    with closing(Journal(run.folder)) as journal:
+        for step in range(steps):
+            journal.record({"stage": "encoder", "step": step, "epoch": 0, "loss": 1})
+keep(1)
+for action in (keep, record):
+    try:
+        action(100_000)
+    except InputError as error:
+        print(error)
+print(*(c.name for c in run.folder.children("check")), (run.checkpoint() / "s").info().size)
+"""
+    command = [*covered(tmp_path, "1m"), sys.executable, "-c", program, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    assert done.stdout.count("No space left on device") == 2, done.stdout + done.stderr
+    assert done.stdout.endswith("\ncheckpoint-1 600000\n")
 
 
 def test_a_wrong_key_or_option_is_refused_at_once_and_the_key_is_not_shown(s3):

@@ -22,6 +22,7 @@ _html_option = click.option("--html", type=PATH, metavar="FILE", help="Also writ
 @model_option
 @click.option("-i", "--input", "source", type=PATH, help="A folder of PAN problems.")
 @click.option("-o", "--output", "target", type=PATH, help="The folder for their solutions.")
+@click.option("--probabilities", is_flag=True, help="Add them to those solutions, for evaluate.")
 @point_option
 @json_option
 @_html_option
@@ -30,6 +31,7 @@ def detect(
     model: str,
     source: Path | None,
     target: Path | None,
+    probabilities: bool,
     point: Any,
     as_json: bool,
     html: Path | None,
@@ -38,7 +40,7 @@ def detect(
     if source and target and not (files or as_json or html):
         from stylejobs.scoring.files import solve_problems
 
-        count = solve_problems(load(model), source, target, point or "benchmark")
+        count = solve_problems(load(model), source, target, point or "benchmark", probabilities)
         click.echo(f"Wrote {count} solutions to {target}", err=True)
     elif files and not (source or target):
         _detect_files(files, model, point or "cautious", as_json, html)

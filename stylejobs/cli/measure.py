@@ -1,7 +1,6 @@
 """The commands that take labelled examples: calibrate and evaluate."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -45,14 +44,5 @@ def evaluate(truth: Path, predictions: Path, plot: Path | None, as_json: bool) -
         return
     if plot:
         raise click.UsageError("--plot needs a verification's truth.jsonl or truth.txt.")
-    pooled, folders = solutions.evaluate(truth, predictions)
-    folders = folders if len(folders) > 1 else {}
-    if as_json:
-        by_folder = {name: asdict(score) for name, score in folders.items()}
-        click.echo(json.dumps(asdict(pooled) | {"folders": by_folder}))
-        return
-    for name, score in [*folders.items(), ("all", pooled)]:
-        click.echo(
-            f"{name}: macro-F1 {score.f1:.3f} over {score.boundaries:,} boundaries; found "
-            f"{score.found:,} of {score.changes:,} changes; {score.false_alarms:,} false alarms"
-        )
+    found = solutions.evaluate(truth, predictions)
+    click.echo(json.dumps(found.as_dict()) if as_json else found.summary())

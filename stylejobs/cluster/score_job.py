@@ -1,6 +1,7 @@
 """The batch job, from a user's options to a file of results."""
 
 import logging
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -50,12 +51,13 @@ def run_scoring(
         if results.rows:
             log.info("Continuing after %d rows.", results.rows)
         with ray_session():
-            from stylejobs.cluster.hardware import choose_replicas
+            from stylejobs.cluster.hardware import Reminder, choose_replicas
             from stylejobs.cluster.nodes import possible_nodes
             from stylejobs.cluster.parcel import Parcel
             from stylejobs.cluster.score import scored_chunks
 
             pool = choose_replicas(nodes := possible_nodes(), device, workers)
+            Reminder(replace(pool, least=1)).tick()
             files = {PurePosixPath(f.name): Place.of(f).content() for f in scoring_files(folder)}
             sent = Parcel.of("model", files) if len(nodes) > 1 else folder
             with tqdm(initial=results.rows, unit=" rows", mininterval=5) as bar:

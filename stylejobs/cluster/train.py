@@ -81,7 +81,9 @@ def _attempt(order: Order, run: Run, journal: Journal) -> Generator[News, None, 
     reminder, controller, begun = Reminder(order.workers), None, False
     # The pool is left first: a thread that calls Ray after its shutdown ends the whole process.
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as pool:
-        fitting = pool.submit(_trainer(order, desk, Path(scratch)).named(str(run.folder)).fit)
+        fitting: Future[Any] = pool.submit(
+            _trainer(order, desk, Path(scratch)).named(str(run.folder)).fit
+        )
         try:
             running = True
             while running:
@@ -105,6 +107,7 @@ def _attempt(order: Order, run: Run, journal: Journal) -> Generator[News, None, 
 
 def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
     workers = order.workers
+    callbacks: list[Any] = [Introduction(desk)]
     return Trainer(
         lambda: _work(order, desk),
         torch_config=torch_config(scratch),
@@ -115,7 +118,7 @@ def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
             # Taking in new workers loses the steps since the last checkpoint.
             elastic_resize_monitor_interval_s=1.1 * order.checkpoint_s + 30,
         ),
-        run_config=RunConfig(storage_path=str(scratch), callbacks=[Introduction(desk)]),
+        run_config=RunConfig(storage_path=str(scratch), callbacks=callbacks),
     )
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from importlib.resources.abc import Traversable
 from pathlib import PurePosixPath
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator
 
 from stylejobs.corpora.text import lines, read_text
 from stylejobs.errors import InputError, explain
@@ -19,8 +19,19 @@ _NAMES = {
 }
 
 
-class _Labels(BaseModel):
+class Solution(BaseModel):
     changes: list[Literal[0, 1]]
+    probabilities: list[Annotated[float, Field(ge=0, le=1)]] | None = None
+    """Ours, and no part of PAN's format, so another system may mean something else by it."""
+
+    @field_validator("probabilities", mode="wrap")
+    @classmethod
+    def _if_ours(cls, value: Any, parse: Any, info: ValidationInfo) -> list[float] | None:
+        try:
+            parsed = parse(value)
+        except ValidationError:
+            return None
+        return parsed if parsed and len(parsed) == len(info.data.get("changes", [])) else None
 
 
 def find(files: Iterable[PurePosixPath], kind: Kind) -> dict[PurePosixPath, PurePosixPath]:
@@ -58,8 +69,12 @@ def file_name(problem: PurePosixPath, kind: Kind) -> PurePosixPath:
 
 def read_changes(file: Traversable) -> list[int]:
     """The labels of a truth or solution file. 1 means that the author changes."""
+    return list(read_solution(file).changes)
+
+
+def read_solution(file: Traversable) -> Solution:
     try:
-        return list(_Labels.model_validate_json(read_text(file)).changes)
+        return Solution.model_validate_json(read_text(file))
     except ValidationError as error:
         raise InputError(
             f'{file}: {explain(error)}. It should look like {{"changes": [0, 1]}}.'

@@ -1,26 +1,107 @@
 """Scoring a folder of PAN solutions against a folder of truth files."""
 
 import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from stylejobs.corpora import pan
 from stylejobs.corpora.location import Location
 from stylejobs.errors import InputError
-from stylejobs.evaluation.metrics import Score, score
+from stylejobs.evaluation.metrics import Score, calibration_error, interval, resampled_f1, score
+
+_LENGTHS = {"under 20": 0, "20 to 39": 20, "40 to 79": 40, "80 or more": 80}
+"""Groups of boundaries by the words of the shorter paragraph, and where each starts."""
 
 log = logging.getLogger(__name__)
 
 
-def evaluate(truth: Path, predictions: Path) -> tuple[Score, dict[str, Score]]:
-    """The score over all boundaries pooled, and that of each subfolder.
+@dataclass(frozen=True)
+class _Solved:
+    folder: str
+    truth: list[int]
+    solution: pan.Solution
+    words: list[int] | None
+    """For each boundary, those of its shorter paragraph; None if the problem is not at hand."""
 
-    PAN's evaluator leaves out a solution that is missing or of the wrong length. We refuse it,
-    because leaving out the hard documents would raise the score.
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    score: Score
+    f1_interval: list[float]
+    calibration_error: float | None
+    by_words: dict[str, Score]
+    folders: dict[str, "Evaluation"]
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = asdict(self) | {"folders": {n: e.as_dict() for n, e in self.folders.items()}}
+        return fields.pop("score") | fields
+
+    def summary(self, name: str = "all") -> str:
+        own, (low, high) = self.score, self.f1_interval
+        lines = [evaluation.summary(folder) for folder, evaluation in self.folders.items()]
+        lines.append(
+            f"{name}: macro-F1 {own.f1:.3f} over {own.boundaries:,} boundaries; found "
+            f"{own.found:,} of {own.changes:,} changes; {own.false_alarms:,} false alarms"
+        )
+        lines.append(f"  95% interval: {low:.3f} to {high:.3f}")
+        if self.calibration_error is not None:
+            lines.append(f"  calibration error: {self.calibration_error:.3f}")
+        lines += [
+            f"  shorter paragraph of {words} words: {part.f1:.3f} over {part.boundaries:,}"
+            for words, part in self.by_words.items()
+        ]
+        return "\n".join(lines)
+
+
+def evaluate(truth: Path, predictions: Path) -> Evaluation:
+    """Over all boundaries pooled, and for each subfolder if there are several."""
+    solved = [problem for problem in _read(truth, predictions) if problem.truth]
+    if not solved:
+        raise InputError(f"{truth} holds no truth-problem-X.json with a label. Check the path.")
+    groups = defaultdict(list)
+    for problem in solved:
+        groups[problem.folder].append(problem)
+    folders = {name: _measure(own, {}) for name, own in groups.items() if len(groups) > 1}
+    return _measure(solved, folders)
+
+
+def _measure(solved: Sequence[_Solved], folders: dict[str, Evaluation]) -> Evaluation:
+    truths, solutions = [p.truth for p in solved], [p.solution.changes for p in solved]
+    truth, changes = np.concatenate(truths), np.concatenate(solutions)
+    probabilities = [p for problem in solved for p in problem.solution.probabilities or []]
+    words = [count for problem in solved for count in problem.words or []]
+    by_words = {}
+    if len(words) == len(truth):
+        groups = np.digitize(words, list(_LENGTHS.values()))
+        for number, name in enumerate(_LENGTHS, 1):
+            if (own := groups == number).any():
+                by_words[name] = score(truth[own], changes[own])
+    calibrated = len(probabilities) == len(truth)
+    return Evaluation(
+        score=score(truth, changes),
+        f1_interval=interval(resampled_f1(truths, solutions)),
+        calibration_error=calibration_error(truth, probabilities) if calibrated else None,
+        by_words=by_words,
+        folders=folders,
+    )
+
+
+def _read(truth: Path, predictions: Path) -> Iterator[_Solved]:
+    """PAN's evaluator leaves out a solution that is missing or of the wrong length.
+
+    We refuse it, because leaving out the hard documents would raise the score.
     """
     truth_folder, solution_folder = Location.of(truth), Location.of(predictions)
-    truths = pan.find(truth_folder.files(), "truth")
+    files = truth_folder.files()
+    truths, problems = pan.find(files, "truth"), pan.find(files, "problem")
     solutions = pan.find(solution_folder.files(), "solution")
-    folders: dict[str, list[tuple[int, int]]] = {}
     for problem, file in truths.items():
         if problem not in solutions:
             raise InputError(
@@ -28,21 +109,19 @@ def evaluate(truth: Path, predictions: Path) -> tuple[Score, dict[str, Score]]:
                 f"Each truth file needs a solution; {len(truths.keys() - solutions)} have none."
             )
         expected = pan.read_changes(truth_folder.path(file))
-        given = pan.read_changes(solution_folder.path(solutions[problem]))
-        if len(given) != len(expected):
+        given = pan.read_solution(solution_folder.path(solutions[problem]))
+        if len(given.changes) != len(expected):
             raise InputError(
-                f"{predictions / solutions[problem]} has {len(given)} labels, and its truth has "
-                f"{len(expected)}. Give one label for each boundary."
+                f"{predictions / solutions[problem]} has {len(given.changes)} labels, and its "
+                f"truth has {len(expected)}. Give one label for each boundary."
             )
-        if expected:
-            folders.setdefault(str(problem.parent), []).extend(zip(expected, given, strict=True))
-    if not folders:
-        raise InputError(f"{truth} holds no truth-problem-X.json with a label. Check the path.")
+        words = None
+        if problem in problems:
+            with suppress(InputError):  # The score needs no text.
+                paragraphs, _ = pan.read_labelled(
+                    *map(truth_folder.path, (problems[problem], file))
+                )
+                words = list(map(min, pairwise(len(text.split()) for text in paragraphs)))
+        yield _Solved(str(problem.parent), expected, given, words)
     if extra := len(solutions.keys() - truths):
         log.warning("%d solutions have no truth file, and were not scored.", extra)
-
-    def score_of(labels: list[tuple[int, int]]) -> Score:
-        return score(*zip(*labels, strict=True))
-
-    pooled = [pair for labels in folders.values() for pair in labels]
-    return score_of(pooled), {name: score_of(labels) for name, labels in folders.items()}

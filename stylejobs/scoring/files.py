@@ -14,7 +14,9 @@ from stylejobs.scoring.model import Model
 _PROBLEMS_A_BATCH = 64
 
 
-def solve_problems(model: Model, source: Path, target: Path, point: OperatingPoint) -> int:
+def solve_problems(
+    model: Model, source: Path, target: Path, point: OperatingPoint, probabilities: bool
+) -> int:
     """Write a solution for each problem below `source`, in the same subfolder of `target`."""
     folder = Location.of(source)
     problems = list(pan.find(folder.files(), "problem").items())
@@ -23,12 +25,13 @@ def solve_problems(model: Model, source: Path, target: Path, point: OperatingPoi
     # A bad file stops the run before it writes anything.
     for _, file in problems:
         pan.read_problem(folder.path(file))
+    keys = ["changes", "probabilities"] if probabilities else ["changes"]
     with tqdm(total=len(problems), unit=" documents", disable=None) as bar:
         for start in range(0, len(problems), _PROBLEMS_A_BATCH):
             batch = problems[start : start + _PROBLEMS_A_BATCH]
             documents = [pan.read_problem(folder.path(file)) for _, file in batch]
             for (problem, _), found in zip(batch, model.detect_many(documents, point), strict=True):
-                solution = json.dumps({"changes": found.changes}) + "\n"
+                solution = json.dumps({key: getattr(found, key) for key in keys}) + "\n"
                 write_result(target / pan.file_name(problem, "solution"), solution)
             bar.update(len(batch))
     return len(problems)

@@ -3,14 +3,17 @@
 import json
 import logging
 import tempfile
+import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from tensorboardX import SummaryWriter
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.summary import scalar
 
 from stylejobs.corpora.text import stream_lines
 from stylejobs.errors import PassingError
@@ -41,7 +44,10 @@ class Journal:
             with suppress(json.JSONDecodeError):  # A kill may have left half a line.
                 self._rows.extend(map(json.loads, stream_lines(folder / _METRICS)))
         self._rewrite()
-        self._board = SummaryWriter(str(self._folder / "tensorboard"), flush_secs=10)
+        with folder.trying("write"):
+            (board := self._folder / "tensorboard").mkdir(exist_ok=True)
+            # SummaryWriter's thread dies on a full disk, and its callers then wait for ever.
+            self._board = EventsWriter(str(board / "events"))
 
     def record(self, news: News) -> None:
         if not (metrics := _metrics(news)):
@@ -54,8 +60,9 @@ class Journal:
         self._rows.append(news)
         with self._target.trying("write"), (self._folder / _METRICS).open("a") as stream:
             print(json.dumps(news), file=stream)
-        for name, value in metrics.items():
-            self._board.add_scalar(f"{stage}/{name}", value, step)
+            for name, value in metrics.items():
+                summary = scalar(f"{stage}/{name}", value)
+                self._board.write_event(Event(summary=summary, step=step, wall_time=time.time()))
         if "auc" in metrics:
             self.flush()
 
@@ -70,8 +77,7 @@ class Journal:
                 log.warning("%s", error)
 
     def close(self) -> None:
-        with self._scratch:
-            self._board.close()
+        with self._scratch, self._target.trying("write"), closing(self._board):
             self.flush()
 
     def _rewrite(self) -> None:
