@@ -1,7 +1,6 @@
 """`stylejobs serve`: the service on a Ray of its own, until it is told to stop."""
 
 import logging
-import signal
 import socket
 import time
 from collections.abc import Sequence
@@ -37,7 +36,6 @@ def run_service(models: Sequence[str], host: str, port: int, device: "Device") -
         quiet = {"enable_access_log": False}
         serve.start(http_options={"host": host, "port": port}, logging_config=quiet)
         serve.run(application, name="stylejobs")
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
         log.info(
             "Serving at http://%s:%d. Ctrl-C stops it.", f"[{host}]" if ":" in host else host, port
         )

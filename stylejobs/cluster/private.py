@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import site
 import sys
 import tempfile
@@ -77,6 +78,9 @@ def ray_session(*, private: bool = False) -> Iterator[None]:
                 f"Cannot join the cluster at RAY_ADDRESS={address}: {error} "
                 "Unset RAY_ADDRESS to run on this machine."
             ) from None
+        # `ray job stop` and Kubernetes send this. End as on Ctrl-C, and not in Ray's own abort.
+        stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         yield
 
 

@@ -6,6 +6,7 @@ from statistics import mean
 
 import yaml
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from stylejobs.storage import Place
 from stylejobs.tables import table
@@ -63,10 +64,17 @@ def _plot(sweep: Sweep, best: Trial) -> bytes:
         axes = figure.add_subplot(rows, 3, number, xlabel=name, ylabel=f"AUC at {RUNGS[0]:.1%}")
         values = [trial.changes[name] for trial in trials]
         if hasattr(distribution, "choices") or None in values:
+            order = list(dict.fromkeys([*getattr(distribution, "choices", []), *values]))
             # A dollar sign would start a formula.
-            values = [str(value).rpartition("/")[2].replace("$", r"\$") for value in values]
+            labels = [str(value).rpartition("/")[2].replace("$", r"\$") for value in order]
+            axes.set_xticks(range(len(order)), labels)
+            axes.margins(x=0.2)
+            values = list(map(order.index, values))
         elif getattr(distribution, "log", False):
             axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=6))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
         axes.scatter(values, [trial.aucs[0] for trial in trials], color=colours)
     figure.savefig(image := io.BytesIO(), format="png", dpi=100)
     return image.getvalue()
