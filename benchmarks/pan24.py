@@ -37,7 +37,7 @@ def main(pan24: Path, out: Path, options: tuple[str, ...], tiers: list[str]) -> 
             print(f"{tier}: trained in {minutes:.1f} min", flush=True)
         files = "-i", problems, "-o", solutions
         _, minutes = stylejobs("detect", "--model", model, *files, "--probabilities")
-        scores, _ = stylejobs("evaluate", "--truth", problems, "--predictions", solutions)
+        scores, _ = stylejobs("evaluate", "--truth", problems, "--predictions", solutions, "--json")
         print(f"{tier}: detected in {minutes:.1f} min\n{scores}", flush=True)
 
 

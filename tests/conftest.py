@@ -148,7 +148,7 @@ def head(tmp_path_factory):
         yield started
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def s3(tmp_path_factory):
     if not shutil.which("weed"):
         pytest.skip("SeaweedFS's `weed` is not on PATH")

@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -77,6 +78,7 @@ class Head:
         finally:
             kill(process)
 
+    @contextlib.contextmanager
     def running(self, *options):
         ports = f"--port={self.port}", f"--dashboard-port={self.dashboard_port}"
         command = "ray", "start", "--head", "--block", "--dashboard-agent-listen-port=0"
@@ -85,7 +87,11 @@ class Head:
             "--max-worker-port=0",
             f"--ray-client-server-port={free_port()}",
         )
-        return self.node(*command, "--num-gpus=0", *ports, *options)
+        # A job finds its cluster by a file in this folder, which two heads must not share.
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            self.environment["RAY_TMPDIR"] = scratch
+            with self.node(*command, "--num-gpus=0", *ports, *options):
+                yield
 
 
 def can_mount():

@@ -16,7 +16,11 @@ def test_detect_then_evaluate_gives_the_score_of_the_card(cli, model_folder, cor
         "evaluate", "--truth", corpus / "validation", "--predictions", tmp_path / "new", "--json"
     )
     expected = read_manifest(model_folder).validation["toy"]["benchmark"]
-    assert json.loads(result.stdout) == vars(expected) | {"folders": {}}
+    found = json.loads(result.stdout)
+    low, high = found.pop("f1_interval")
+    assert low <= expected.f1 <= high
+    assert sum(part["boundaries"] for part in found.pop("by_words").values()) == expected.boundaries
+    assert found == vars(expected) | {"calibration_error": None, "folders": {}}
 
 
 def test_subfolders_are_mirrored_and_scored_apart(cli, model_folder, corpus, tmp_path):

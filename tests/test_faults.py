@@ -31,7 +31,7 @@ class Cluster:
         options += samples.tiny_options(
             self.folder / "tiny", dropout=0.1, batch_tokens=256, epochs=1
         )
-        options += ["--checkpoint-minutes=0.002", "--workers=2", *more]
+        options += ["--workers=2", *more]
         run = Watched(options, self.folder / f"{out}.log", **self.head.joining)
         self.stack.callback(run.end)
         return run
@@ -78,7 +78,7 @@ def ended(run, status=0):
 def test_a_run_that_loses_a_worker_a_node_and_its_driver_ends_as_if_undisturbed(cluster):
     ended(cluster.start("calm"))
 
-    run = cluster.start("rough")
+    run = cluster.start("rough", "--checkpoint-minutes=0")
     cluster.next_checkpoint("rough")
     cluster.worker().kill()
     cluster.next_checkpoint("rough")
@@ -112,7 +112,7 @@ def test_a_batch_job_reaches_nodes_that_lack_its_model_and_input(cluster, model)
 
 
 def test_an_elastic_run_goes_on_with_the_node_that_is_left(cluster):
-    run = cluster.start("elastic", "--workers=1-2")
+    run = cluster.start("elastic", "--workers=1-2", "--checkpoint-minutes=0.003")
     cluster.next_checkpoint("elastic")
     assert cluster.worker()
     kill(cluster.nodes.pop())

@@ -43,7 +43,7 @@ def test_evaluate_gives_lengths_and_calibration_where_it_can(cli, tmp_path):
     assert found["calibration_error"] == pytest.approx((0.1 + 0.6 + 0.8) / 3)
     counts = {k: (v["found"], v["false_alarms"]) for k, v in found["by_words"].items()}
     assert counts == {"under 20": (1, 0), "20 to 39": (0, 1), "80 or more": (0, 0)}
-    assert "calibration error: 0.500" in cli(*evaluate).stdout
+    assert "calibration error 0.500" in cli(*evaluate).stdout
 
     (tmp_path / "problem-1.txt").unlink()
     for odd in ("[0.9]", "[9, 6, 2]", '"high"', "null"):

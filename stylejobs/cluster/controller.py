@@ -5,6 +5,7 @@ from typing import Any
 
 import ray
 from ray.core.generated.gcs_pb2 import PlacementGroupTableData  # type: ignore[attr-defined]
+from ray.train.v2._internal.callbacks.datasets import DatasetsCallback
 from ray.train.v2._internal.callbacks.placement_group_callback import PlacementGroupCleanerCallback
 from ray.train.v2._internal.execution.callback import ControllerCallback
 from ray.train.v2.torch.torch_trainer import TorchTrainer
@@ -22,7 +23,10 @@ class Introduction(ControllerCallback):
 
 
 class Trainer(TorchTrainer):
-    """Without Train's own cleaner, which needs the dashboard and can delay a run's end by 12 s."""
+    """Without two of Train's helpers, each of which is a process.
+
+    We pass it no dataset, and its cleaner needs the dashboard and can delay a run's end by 12 s.
+    """
 
     def named(self, name: str) -> "Trainer":
         """Take over the nodes that a killed run of this name asked for.
@@ -35,7 +39,11 @@ class Trainer(TorchTrainer):
 
     def _create_default_callbacks(self) -> list[Any]:
         callbacks = super()._create_default_callbacks()
-        return [c for c in callbacks if not isinstance(c, PlacementGroupCleanerCallback)]
+        return [
+            c
+            for c in callbacks
+            if not isinstance(c, DatasetsCallback | PlacementGroupCleanerCallback)
+        ]
 
 
 def free_orphans() -> None:

@@ -97,7 +97,7 @@ def _attempt(order: Order, run: Run, journal: Journal) -> Generator[News, None, 
                         journal.record(item)
                         yield item
                     elif isinstance(item, str):  # The name of a folder that was kept.
-                        journal.flush()
+                        journal.upload()
                     else:
                         controller = item
         finally:

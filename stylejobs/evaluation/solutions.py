@@ -46,18 +46,14 @@ class Evaluation:
     def summary(self, name: str = "all") -> str:
         own, (low, high) = self.score, self.f1_interval
         lines = [evaluation.summary(folder) for folder, evaluation in self.folders.items()]
-        lines.append(
+        line = (
             f"{name}: macro-F1 {own.f1:.3f} over {own.boundaries:,} boundaries; found "
-            f"{own.found:,} of {own.changes:,} changes; {own.false_alarms:,} false alarms"
+            f"{own.found:,} of {own.changes:,} changes; {own.false_alarms:,} false alarms; "
+            f"95% interval {low:.3f} to {high:.3f}"
         )
-        lines.append(f"  95% interval: {low:.3f} to {high:.3f}")
         if self.calibration_error is not None:
-            lines.append(f"  calibration error: {self.calibration_error:.3f}")
-        lines += [
-            f"  shorter paragraph of {words} words: {part.f1:.3f} over {part.boundaries:,}"
-            for words, part in self.by_words.items()
-        ]
-        return "\n".join(lines)
+            line += f"; calibration error {self.calibration_error:.3f}"
+        return "\n".join([*lines, line])
 
 
 def evaluate(truth: Path, predictions: Path) -> Evaluation:

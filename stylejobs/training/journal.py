@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 class Journal:
-    """Goes on from what the folder holds. A remote folder is brought up to date by `flush`."""
+    """Goes on from what the folder holds. A remote folder is brought up to date by `upload`."""
 
     def __init__(self, folder: Place) -> None:
         self._target, self._scratch = folder, tempfile.TemporaryDirectory()
@@ -70,6 +70,9 @@ class Journal:
         with self._target.trying("write"):
             self._board.flush()
             self._plot()
+        self.upload()
+
+    def upload(self) -> None:
         if not self._target.local:
             try:
                 self._target.fill(Place.of(self._folder).files())
