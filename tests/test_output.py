@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import PurePosixPath
@@ -106,6 +107,15 @@ def test_overwrite_replaces_a_model_and_nothing_else(out, model, monkeypatch, tm
     output.publish(finished_run(output, model.folder))
     assert not (output.model / "notes.txt").exists()
     assert stylejobs.load(out.replace("/out", "/out/model")).sha256 == model.sha256
+
+
+def test_overwrite_replaces_a_link_and_spares_the_model_behind_it(model_folder, tmp_path):
+    shutil.copytree(model_folder, tmp_path / "kept")
+    (tmp_path / "model").symlink_to(tmp_path / "kept")
+    output = Output(tmp_path, overwrite=True)
+    output.publish(finished_run(output, model_folder))
+    assert not (tmp_path / "model").is_symlink()
+    assert (tmp_path / "kept/stylejobs.json").exists()
 
 
 def test_a_journal_goes_back_with_its_run(out):
