@@ -6,7 +6,7 @@ metadata:
   name: stylejobs-train
 spec:
   entrypoint: >-
-    stylejobs train --data s3://CHANGE-ME/corpus.zip --out s3://CHANGE-ME/run --workers 1-4
+    stylejobs train --data s3://CHANGE-ME/corpus.zip --out s3://CHANGE-ME/run
   # If the head is lost, a new cluster runs the same command, which continues the run.
   backoffLimit: 3
   shutdownAfterJobFinishes: true

@@ -52,6 +52,6 @@ def test_kuberays_autoscaler_reads_the_clusters(spec, gpus):
 
 def test_the_kuberay_job_and_service_use_real_options():
     _, _, *options = JOB["spec"]["entrypoint"].split()
-    assert train.make_context("train", options).params["workers"] == (1, 4)
+    assert train.make_context("train", options).params["out"].startswith("s3://")
     deploy = ServeDeploySchema(**yaml.safe_load(SERVICE["spec"]["serveConfigV2"]))
     assert Options(**deploy.applications[0].args).models[0].startswith("s3://")
