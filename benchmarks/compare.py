@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 import numpy as np
+from problems import read_problems
 
 import stylejobs
-from stylejobs.corpora import pan
 from stylejobs.evaluation.metrics import interval, macro_f1, resampled_f1
 
 
@@ -19,9 +19,7 @@ from stylejobs.evaluation.metrics import interval, macro_f1, resampled_f1
 @click.argument("models", nargs=2)
 @click.argument("problems", type=click.Path(exists=True, path_type=Path))
 def main(models: tuple[str, str], problems: Path) -> None:
-    files = pan.labelled(problems, sorted(file.name for file in problems.iterdir()))
-    read = [pan.read_labelled(problems / name, problems / truth) for name, truth in files.items()]
-    documents, labels = zip(*read, strict=True)
+    documents, labels = zip(*read_problems(problems), strict=True)
     found = [stylejobs.load(model).detect_many(documents, "benchmark") for model in models]
     changes = [[detection.changes for detection in own] for own in found]
     first, second = (macro_f1(np.concatenate(labels), np.concatenate(own)) for own in changes)

@@ -13,8 +13,8 @@ from pathlib import Path
 import click
 import pyarrow as pa
 import torch
+from problems import read_problems
 
-from stylejobs.corpora import pan
 from stylejobs.pairs import stages
 from stylejobs.pairs.table import BundleTable
 from stylejobs.tables import table
@@ -31,8 +31,7 @@ _STEPS = 5
 @click.option("--speedup", default=1.0, help="How many times faster one GPU is than this machine.")
 def main(problems: Path, speedup: float) -> None:
     network = Network(settings := Settings())
-    files = pan.labelled(problems, sorted(file.name for file in problems.iterdir()))
-    read = [pan.read_labelled(problems / p, problems / t) for p, t in islice(files.items(), 100)]
+    read = read_problems(problems)[:100]
     rows = [{"corpus": "", "part": "train", "paragraphs": p, "changes": c} for p, c in read]
     bundles = stages.bundle(pa.Table.from_pylist(rows), network.encoder.layout, settings.max_tokens)
     accelerator = make_accelerator(settings, gpu=torch.cuda.is_available())

@@ -18,6 +18,7 @@ import pyarrow as pa
 import torch
 from accelerate import Accelerator
 from datasets import Dataset
+from problems import read_problems
 from sentence_transformers import (
     SentenceTransformer,
     SentenceTransformerTrainer,
@@ -26,7 +27,6 @@ from sentence_transformers import (
 from sentence_transformers.sentence_transformer.losses import CoSENTLoss
 from transformers import PrinterCallback
 
-from stylejobs.corpora import pan
 from stylejobs.pairs import stages
 from stylejobs.pairs.liu import liu_pairs
 from stylejobs.pairs.table import BundleTable
@@ -117,11 +117,7 @@ def time_peer(
 @click.option("--encoder", default="FacebookAI/roberta-base", help="Of the BERT or RoBERTa family.")
 @click.option("--peer-batch", "batches", multiple=True, default=[8, 24], show_default=True)
 def main(problems: Path, count: int, encoder: str, batches: list[int]) -> None:
-    files = pan.labelled(problems, sorted(file.name for file in problems.iterdir()))
-    documents = [
-        pan.read_labelled(problems / name, problems / files[name])
-        for name in random.Random(0).sample(list(files), count)
-    ]
+    documents = random.Random(0).sample(read_problems(problems), count)
     settings = Settings(
         encoder=encoder, context="apart", epochs=1, cosent_weight=1.0, boundary_weight=0.0
     )
