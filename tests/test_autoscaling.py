@@ -24,6 +24,7 @@ def cluster(tmp_path_factory):
     kinds = {
         "ray.head.default" if name == "head" else name: {
             "resources": {k: min(n, 2) for k, n in kind["resources"].items()},
+            "labels": kind.get("labels", {}),
             "min_workers": kind.get("min_workers", 0),
             "max_workers": min(kind.get("max_workers", 0), 1),
             "node_config": {},

@@ -13,6 +13,7 @@ from ray.autoscaler._private.util import prepare_config, validate_config
 from ray.serve.schema import ServeDeploySchema
 
 from stylejobs.cli import train
+from stylejobs.cluster.hardware import GPU_LABEL
 from stylejobs.cluster.nodes import scalable_nodes, total
 from stylejobs.cluster.service import Options
 
@@ -48,6 +49,13 @@ def test_kuberays_autoscaler_reads_the_clusters(spec, gpus):
     config = _derive_autoscaling_config_from_ray_cr(cluster)
     assert total(scalable_nodes(config), "GPU") == gpus
     assert {kind["min_workers"] for kind in config["available_node_types"].values()} == {0}
+
+
+def test_the_gpu_nodes_for_training_are_labelled():
+    job = {"metadata": {"name": "a", "namespace": "b"}, "spec": JOB["spec"]["rayClusterSpec"]}
+    for config in (CLUSTER, _derive_autoscaling_config_from_ray_cr(job)):
+        for kind in config["available_node_types"].values():
+            assert kind.get("labels", {}) == (GPU_LABEL if "GPU" in kind["resources"] else {})
 
 
 def test_the_kuberay_job_and_service_use_real_options():

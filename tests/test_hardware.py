@@ -39,6 +39,9 @@ def test_a_range_is_cut_to_what_the_cluster_can_have():
 def test_cpu_workers_keep_off_gpu_nodes_unless_they_need_them():
     assert choose_workers([HEAD, GPU_NODE], "cpu", 1).cpus == 8
     assert choose_workers([HEAD, GPU_NODE], "cpu", 12).cpus == 2
+    assert choose_workers([HEAD, GPU_NODE], "cpu", 1).selector == {"stylejobs/gpu": "!true"}
+    assert choose_workers([HEAD, GPU_NODE], "cpu", 12).selector is None
+    assert choose_workers([HEAD, GPU_NODE], "gpu", 1).selector is None
 
 
 def test_an_autoscalers_limits_bound_its_nodes():

@@ -35,12 +35,13 @@ Blocks = dict[str, list[ray.ObjectRef]]
 log = logging.getLogger(__name__)
 
 
-def _configure() -> None:
+def _configure(selector: dict[str, str] | None) -> None:
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     context = DataContext.get_current()
     context.enable_progress_bars = False
     # A run must depend on its seed, and not on which task finishes first.
     context.execution_options.preserve_order = True
+    context.execution_options.label_selector = selector
     # The default hash shuffle first starts a pool of actors, which takes longer than our job.
     context.shuffle_strategy = ShuffleStrategy.SORT_SHUFFLE_PULL_BASED
 
@@ -52,8 +53,11 @@ class Corpus:
     counts: list[Count] | list[TextCount]
 
 
-def read_corpus(sources: Sequence[Source], settings: Settings) -> Corpus:
-    _configure()
+def read_corpus(
+    sources: Sequence[Source], settings: Settings, selector: dict[str, str] | None = None
+) -> Corpus:
+    """This and all later work on the corpus runs on the nodes that the label `selector` allows."""
+    _configure(selector)
     return (_read_piles if settings.task == "verify" else _read_documents)(sources, settings)
 
 

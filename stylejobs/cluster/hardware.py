@@ -10,6 +10,9 @@ from stylejobs.errors import InputError
 
 Device = Literal["auto", "cpu", "gpu"]
 
+GPU_LABEL = {"stylejobs/gpu": "true"}
+"""Marks the GPU node types in our cluster files. Ray cannot select nodes by what they lack."""
+
 _REPLICA_CPUS = 4
 """A forward pass gains little from more threads, and each replica costs a copy of the model."""
 _REMINDER_S = 30
@@ -25,6 +28,13 @@ class Workers:
     """Each worker's CPUs, and so its threads."""
     least: int | None = None
     """An elastic run makes do with this many."""
+    spares_gpus: bool = False
+    """Or else an autoscaler adds a GPU node whenever the others are busy for a moment."""
+
+    @property
+    def selector(self) -> dict[str, str] | None:
+        """A label selector for the job's work."""
+        return {key: f"!{value}" for key, value in GPU_LABEL.items()} if self.spares_gpus else None
 
     def room(self, nodes: list[Node]) -> int:
         """How many such workers the nodes hold."""
@@ -62,7 +72,8 @@ def choose_workers(
     chosen = replace(chosen, count=count, least=needed if needed < count else None)
     if gpu:
         return chosen
-    nodes = usable(nodes, chosen)
+    nodes, all_nodes = usable(nodes, chosen), nodes
+    chosen = replace(chosen, spares_gpus=len(nodes) < len(all_nodes))
     sizes = range(max(int(node.get("CPU", 0)) for node in nodes), 0, -1)
     options = (replace(chosen, cpus=cpus) for cpus in sizes)
     return next(option for option in options if option.room(nodes) >= count)

@@ -53,7 +53,7 @@ def prepared(
                 log.warning("A batch has work for about %d worker(s). Raise its size.", busy)
             if not total(running_nodes(), "CPU"):
                 log.info("Waiting for a node with CPUs, to prepare the data on.")
-            corpus = read_corpus(sources, settings)
+            corpus = read_corpus(sources, settings, workers.selector)
             log.info("%s", data_table(corpus.counts))
             job["the data of"] = digests(corpus)
             output.unfinished(prefix, job)

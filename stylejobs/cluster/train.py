@@ -115,6 +115,7 @@ def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
             num_workers=(workers.least, workers.count) if workers.least else workers.count,
             use_gpu=workers.gpu,
             resources_per_worker={"CPU": workers.cpus} | ({"GPU": 1} if workers.gpu else {}),
+            label_selector=workers.selector,
             # Taking in new workers loses the steps since the last checkpoint.
             elastic_resize_monitor_interval_s=1.1 * order.checkpoint_s + 30,
         ),
