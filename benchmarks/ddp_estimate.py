@@ -11,13 +11,9 @@ from itertools import islice
 from pathlib import Path
 
 import click
-import pyarrow as pa
 import torch
-from problems import read_problems
+from problems import bundled, read_problems
 
-from stylejobs.pairs import stages
-from stylejobs.pairs.table import BundleTable
-from stylejobs.tables import table
 from stylejobs.training.loop import make_accelerator, steps
 from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
@@ -30,14 +26,10 @@ _STEPS = 5
 @click.argument("problems", type=click.Path(exists=True, path_type=Path))
 @click.option("--speedup", default=1.0, help="How many times faster one GPU is than this machine.")
 def main(problems: Path, speedup: float) -> None:
-    network = Network(settings := Settings())
-    read = read_problems(problems)[:100]
-    rows = [{"corpus": "", "part": "train", "paragraphs": p, "changes": c} for p, c in read]
-    bundles = stages.bundle(pa.Table.from_pylist(rows), network.encoder.layout, settings.max_tokens)
+    network = Network(settings := Settings(layers=None, batch_tokens=2048))
+    table = bundled(read_problems(problems)[:100], network)
     accelerator = make_accelerator(settings, gpu=torch.cuda.is_available())
-    done = list(
-        islice(steps(accelerator, State(network), BundleTable(list(bundles))), 1, _STEPS + 1)
-    )
+    done = list(islice(steps(accelerator, State(network), table), 1, _STEPS + 1))
     rate = sum(step["tokens"] for step in done) / sum(step["step_s"] for step in done)
     size = sum(parameter.nbytes for parameter in network.trainable())
     print(f"Measured: {rate:,.0f} tokens/s, and a gradient of {size / 1e6:,.0f} MB.")

@@ -14,11 +14,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import click
-import pyarrow as pa
 import torch
 from accelerate import Accelerator
 from datasets import Dataset
-from problems import read_problems
+from problems import bundled, read_problems
 from sentence_transformers import (
     SentenceTransformer,
     SentenceTransformerTrainer,
@@ -27,9 +26,7 @@ from sentence_transformers import (
 from sentence_transformers.sentence_transformer.losses import CoSENTLoss
 from transformers import PrinterCallback
 
-from stylejobs.pairs import stages
 from stylejobs.pairs.liu import liu_pairs
-from stylejobs.pairs.table import BundleTable
 from stylejobs.training.loop import make_accelerator, steps
 from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
@@ -50,12 +47,7 @@ class Timing:
 def time_ours(documents: list[Document], settings: Settings, accelerator: Accelerator) -> Timing:
     network = Network(settings)
     start = time.perf_counter()
-    rows = [{"corpus": "", "part": "train", "paragraphs": p, "changes": c} for p, c in documents]
-    # Documents stay whole, so that no pair is lost at a cut.
-    table = BundleTable(
-        list(stages.bundle(pa.Table.from_pylist(rows), network.encoder.layout, None))
-    )
-    done = list(steps(accelerator, State(network), table))
+    done = list(steps(accelerator, State(network), bundled(documents, network)))
     return Timing(
         time.perf_counter() - start,
         sum(step["pairs"] for step in done),
@@ -119,7 +111,15 @@ def time_peer(
 def main(problems: Path, count: int, encoder: str, batches: list[int]) -> None:
     documents = random.Random(0).sample(read_problems(problems), count)
     settings = Settings(
-        encoder=encoder, context="apart", epochs=1, cosent_weight=1.0, boundary_weight=0.0
+        encoder=encoder,
+        context="apart",
+        epochs=1,
+        batch_tokens=2048,
+        cosent_scale=20.0,
+        cosent_weight=1.0,
+        boundary_weight=0.0,
+        single_author_share=0.0,
+        stylometry=False,
     )
     accelerator = make_accelerator(settings, gpu=torch.cuda.is_available())
     print(

@@ -48,26 +48,38 @@ def corpus(tmp_path_factory):
 @pytest.fixture(scope="session")
 def fit_toy(tiny_settings, tmp_path_factory):
     """Run the whole of training without Ray, and return its recorder."""
+    import pyarrow as pa
+
     from stylejobs.model.manifest import Origin
     from stylejobs.model.pretrained import open_encoder
-    from stylejobs.pairs.bundles import Bundle, cut
-    from stylejobs.pairs.liu import liu_pairs
+    from stylejobs.pairs import stages
+    from stylejobs.pairs.examples import examples_in
+    from stylejobs.pairs.table import BundleTable
     from stylejobs.training.fit import train_detector
     from stylejobs.training.loop import make_accelerator
+
+    rows = []
+    for part, seed, count in [("train", 1, 150), ("held_out", 3, 40), ("validation", 2, 40)]:
+        draw = random.Random(seed)
+        for key, (paragraphs, changes) in enumerate(samples.document(draw) for _ in range(count)):
+            labels = {"paragraphs": paragraphs, "changes": changes}
+            rows.append({"corpus": "toy", "part": part, "key": key} | labels)
+    documents = pa.Table.from_pylist(rows, stages.DOCUMENT_SCHEMA)
 
     def train(checkpoint_s=float("inf"), start=None, **changes):
         settings = tiny_settings(**changes)
         layout = open_encoder(settings.encoder, together=True, max_tokens=128).layout
-        tables = []
-        for seed, count in [(1, 150), (3, 40), (2, 40)]:
-            draw, bundles = random.Random(seed), []
-            for paragraphs, labels in (samples.document(draw) for _ in range(count)):
-                whole = Bundle(layout.tokenize(paragraphs), liu_pairs(labels))
-                bundles += cut(whole, layout.windows(whole.texts, settings.bundle_tokens))
-            tables.append(samples.table_of(bundles))
+        bundles = pa.concat_tables(stages.bundle(documents, layout, settings))
+        parts = bundles["part"].to_numpy()
         recorder = samples.Recorder(tmp_path_factory.mktemp("run"), checkpoint_s, start)
-        origin = Origin(recipe="default", data=[])
-        train_detector(make_accelerator(settings, gpu=False), settings, origin, *tables, recorder)
+        train_detector(
+            make_accelerator(settings, gpu=False),
+            settings,
+            Origin(recipe="default", data=[]),
+            *(BundleTable([bundles.filter(parts == part)]) for part in ("train", "held_out")),
+            lambda part: examples_in([documents], part),
+            recorder,
+        )
         return recorder
 
     return train

@@ -20,7 +20,7 @@ def test_detect_then_evaluate_gives_the_score_of_the_card(cli, model_folder, cor
     low, high = found.pop("f1_interval")
     assert low <= expected.f1 <= high
     assert sum(part["boundaries"] for part in found.pop("by_words").values()) == expected.boundaries
-    assert found == vars(expected) | {"calibration_error": None, "folders": {}}
+    assert found == vars(expected) | {"calibration_error": None, "authors": {}, "folders": {}}
 
 
 def test_subfolders_are_mirrored_and_scored_apart(cli, model_folder, corpus, tmp_path):
@@ -69,6 +69,23 @@ def test_macro_f1_pools_boundaries_and_refuses_to_leave_any_out(cli, tmp_path):
     refused(cli(*evaluate), "solution-problem-2.json has 2 labels")
     (tmp_path / "solution-problem-2.json").unlink()
     refused(cli(*evaluate), "solution-problem-2.json is missing")
+
+
+def test_the_number_of_authors_is_scored_beside_changes_plus_one(cli, tmp_path):
+    for name, authors, estimate in [(1, 2, 2), (2, 3, 2), (3, 2, None), (4, "many", 9)]:
+        for kind, count in [("truth", authors), ("solution", estimate)]:
+            labels = json.dumps({"changes": [1, 1], "authors": count})
+            (tmp_path / f"{kind}-problem-{name}.json").write_text(labels)
+    found = json.loads(
+        cli("evaluate", "--truth", tmp_path, "--predictions", tmp_path, "--json").stdout
+    )
+    assert found["authors"] == {
+        "estimate": {"accuracy": 1 / 3, "mean_error": 2 / 3},
+        "changes_plus_one": {"accuracy": 1 / 3, "mean_error": 2 / 3},
+    }
+    (tmp_path / "solution-problem-2.json").write_text('{"changes": [1, 1], "authors": 3}')
+    summary = cli("evaluate", "--truth", tmp_path, "--predictions", tmp_path).stdout
+    assert "authors by estimate 67% right; authors by changes plus one 33% right" in summary
 
 
 def test_mistakes_stop_training_before_ray_starts(cli, corpus, model_folder, tmp_path):

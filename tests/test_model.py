@@ -7,6 +7,7 @@ import unicodedata
 import pytest
 import samples
 import torch
+from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 
 import stylejobs
@@ -23,15 +24,46 @@ def copy(model_folder, tmp_path):
 
 
 def test_save_then_load_keeps_the_scores(tiny_settings, model, tmp_path):
-    network = Network(tiny_settings(seed=9, layers=1)).eval()
-    save_model(network.encoder, network.classifier, model.manifest, tmp_path)
-    encoder, classifier, manifest = open_model(tmp_path)
-    bundles = [encoder.layout.tokenize(DOCUMENTS[0])]
-    before, after = network.encoder(bundles), encoder(bundles)
-    assert torch.equal(
-        network.classifier(before[:-1], before[1:]), classifier(after[:-1], after[1:])
-    )
+    network = Network(tiny_settings(seed=9, layers=1))
+    save_model(network.encoder, model.head, model.manifest, tmp_path)
+    encoder, detector, manifest = open_model(tmp_path)
+    (before,) = model.head.evidence(network.encoder, DOCUMENTS[:1])
+    (after,) = detector.evidence(encoder, DOCUMENTS[:1])
+    assert before.log_odds.keys() == {"classifier", "habits", "layout"}
+    assert all((odds == after.log_odds[name]).all() for name, odds in before.log_odds.items())
     assert manifest == model.manifest
+
+
+def test_a_detector_of_format_1_opens_and_scores_as_it_did(fit_toy):
+    settings = {
+        "classifier": "tanh",
+        "stylometry": False,
+        "epochs": 0,
+        "classifier_learning_rate": 0.01,
+    }
+    folder = fit_toy(**settings).folder / "model"
+    manifest = json.loads((folder / "stylejobs.json").read_text())
+    for key in ("unit", "classifier", "stylometry", "single_author"):
+        del manifest[key]
+    thresholds = {"benchmark": 0.4, "cautious": 0.8}
+    manifest["format_version"] = 1
+    manifest["calibration"] = {"slope": 2, "intercept": 0.3, "thresholds": thresholds}
+    (folder / "stylejobs.json").write_text(json.dumps(manifest))
+
+    old = stylejobs.load(folder)
+    embeddings = old.encoder([old.encoder.layout.tokenize(DOCUMENTS[0][:2])])
+    u, v = embeddings
+    weights = load_file(folder / "classifier.safetensors")
+    hidden = (
+        weights["hidden.weight"] @ torch.cat([u, v, abs(u - v), u * v]) + weights["hidden.bias"]
+    )
+    same, change = weights["output.weight"] @ hidden.tanh() + weights["output.bias"]
+    expected = torch.sigmoid(2 * (change - same) + 0.3).item()
+    assert old.detect(DOCUMENTS[0][:2], "benchmark").probabilities == pytest.approx(
+        [expected], abs=1e-5
+    )
+    assert 0 < old.detect(DOCUMENTS[0]).multi_author_probability < 1
+    assert old.manifest.validation["toy"].keys() == {"benchmark"}
 
 
 def test_the_folder_is_safetensors_and_json_that_transformers_loads(model_folder, encoder_folder):
@@ -70,8 +102,8 @@ def test_a_checkpoint_is_no_model(trained):
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
-    (copy / "stylejobs.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+    (copy / "stylejobs.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
         stylejobs.load(copy)
 
 

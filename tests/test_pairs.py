@@ -1,18 +1,22 @@
 import random
 from collections import Counter
-from itertools import accumulate, combinations, pairwise
+from itertools import accumulate, combinations
 
+import pyarrow as pa
 import pytest
 import samples
 from hypothesis import given
 from hypothesis import strategies as st
 
 from stylejobs import InputError
+from stylejobs.pairs import stages
 from stylejobs.pairs.bundles import Bundle, cut, windows
 from stylejobs.pairs.compose import compose, passages
 from stylejobs.pairs.liu import liu_pairs
 from stylejobs.pairs.plan import split_authors
 from stylejobs.pairs.splits import assign_parts
+from stylejobs.pairs.table import BundleTable
+from stylejobs.training.network import Network
 
 labels = st.lists(st.integers(0, 1), max_size=40)
 
@@ -62,13 +66,40 @@ def test_a_text_on_one_line_is_cut_after_sentences():
     assert all(unit.endswith(".") and 20 <= len(unit.split()) <= 150 for unit in units)
 
 
-@given(st.lists(st.tuples(st.sampled_from("xyz"), st.integers(1, 3)), max_size=40), st.integers())
+@given(st.lists(st.tuples(st.sampled_from("xyz"), st.integers(1, 5)), max_size=40), st.integers())
 def test_composed_documents_use_each_passage_once_with_true_labels(shapes, seed):
     labelled = [(a, [f"{a}{n}.{k}" for k in range(size)]) for n, (a, size) in enumerate(shapes)]
     documents = list(compose(labelled, seed))
-    assert sorted(p for d, _ in documents for p in d) == sorted(p for _, d in labelled for p in d)
-    for paragraphs, changes in documents:
-        assert changes == [int(a[0] != b[0]) for a, b in pairwise(paragraphs)]
+    assert sorted(p for d in documents for _, p in d) == sorted(p for _, d in labelled for p in d)
+    assert all(author == paragraph[0] for d in documents for author, paragraph in d)
+    assert all([(a, p) for p in long] in documents for a, long in labelled if len(long) > 3)
+
+
+def test_composed_sentences_change_author_only_between_passages():
+    rows = [
+        {
+            "corpus": "c",
+            "part": "train",
+            "key": n,
+            "author": a,
+            "paragraphs": [f"{a} ran. {a} sat."],
+        }
+        for n, a in enumerate(["Ann", "Bob"])
+    ]
+    pile = pa.Table.from_pylist(rows, stages.PASSAGE_SCHEMA)
+    (document,) = stages.compose_pile(pile, 0, "sentence").to_pylist()
+    assert sorted(document["paragraphs"]) == ["Ann ran.", "Ann sat.", "Bob ran.", "Bob sat."]
+    assert (document["changes"], document["authors"]) == ([0, 1, 0], 2)
+
+
+def test_training_also_sees_a_documents_longest_run_alone(tiny_settings):
+    settings = tiny_settings(single_author_share=1)
+    layout = Network(settings).encoder.layout
+    row = {"corpus": "c", "key": 0, "paragraphs": ["a", "old", "town"], "changes": [1, 0]}
+    documents = pa.Table.from_pylist([row | {"part": part} for part in ("train", "held_out")])
+    whole, run, held_out = BundleTable(list(stages.bundle(documents, layout, settings)))
+    assert run == Bundle(whole.texts[1:], [(0, 1, 1)])
+    assert held_out == whole
 
 
 def test_parts_depend_on_the_seed_and_not_on_order():

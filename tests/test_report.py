@@ -56,6 +56,22 @@ def test_a_detection_report(cli, model, show, tmp_path):
         assert words in page.inner_text("main")
 
 
+def test_an_author_who_comes_back_keeps_a_letter_and_a_colour(cli, model_folder, show, tmp_path):
+    draw = random.Random(0)
+    (file := tmp_path / "a.txt").write_text(
+        "\n".join(samples.paragraph(a, draw) for a in (1, 2, 1))
+    )
+    result = cli("detect", "--model", model_folder, file, "--html", tmp_path / "report.html")
+    page = show(tmp_path / "report.html")
+    for shown in (result.stdout, page.inner_text("main")):
+        assert "2 authors, by paragraph: A 1, B 2, A 3" in shown
+        assert "Probability of several authors" in shown
+    first, second, third = page.locator(".segment").evaluate_all(
+        "all => all.map(e => getComputedStyle(e).backgroundColor)"
+    )
+    assert first == third != second
+
+
 def test_a_verification_report(cli, verifier, show, tmp_path):
     draw = random.Random(0)
     texts = [samples.essay(60, draw), f"{samples.essay(60, draw)}\n{HOSTILE}"]

@@ -4,7 +4,6 @@ import random
 import shutil
 from dataclasses import asdict
 
-import numpy as np
 import pytest
 import samples
 import torch
@@ -13,13 +12,14 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file
 
 from stylejobs import InputError
-from stylejobs.model.calibration import calibrate
 from stylejobs.model.manifest import read_manifest
 from stylejobs.pairs.bundles import Bundle
 from stylejobs.pairs.liu import liu_pairs
 from stylejobs.training.batching import Epoch, under_budget
+from stylejobs.training.network import Network
 from stylejobs.training.recipes import RECIPES, resolve
 from stylejobs.training.settings import Settings
+from stylejobs.training.standardize import standardize
 
 
 def batches_of(table, settings, number=0):
@@ -117,21 +117,13 @@ def test_a_diverging_run_stops_and_names_the_rate(fit_toy):
         fit_toy(learning_rate=1e30)
 
 
-def test_calibration_recovers_true_probabilities_and_limits_false_alarms():
-    draw = np.random.default_rng(0)
-    true_odds = draw.normal(0, 2, 20_000)
-    change = draw.random(20_000) < 1 / (1 + np.exp(-true_odds))
-    calibration = calibrate(3 * true_odds + 3, change)
-    assert calibration.slope == pytest.approx(1 / 3, abs=0.02)
-    assert calibration.intercept == pytest.approx(-1, abs=0.08)
-    assert calibration.thresholds["benchmark"] == pytest.approx(0.5, abs=0.02)
-    flagged = calibration.decisions(calibration.probabilities(3 * true_odds + 3), "cautious")
-    assert 0.045 < flagged[~change].mean() <= 0.05
-
-
-def test_four_separable_examples_do_not_give_certainty():
-    odds = np.array([-9.0, -8, 8, 9])
-    assert calibrate(odds, odds > 0).probabilities(odds).max() < 0.8
+def test_standardizing_spreads_the_embeddings_out(tiny_settings):
+    encoder, draw = Network(tiny_settings()).encoder, random.Random(0)
+    bundles = [Bundle(encoder.layout.tokenize(samples.document(draw)[0]), []) for _ in range(20)]
+    standardize(encoder, bundles)
+    spread, mean = torch.std_mean(encoder([bundle.texts for bundle in bundles]), 0, correction=0)
+    torch.testing.assert_close(mean, torch.zeros(32), atol=1e-4, rtol=0)
+    torch.testing.assert_close(spread, torch.ones(32), atol=1e-4, rtol=0)
 
 
 def test_liu2024_has_the_settings_of_the_paper():
@@ -139,6 +131,8 @@ def test_liu2024_has_the_settings_of_the_paper():
     paper |= {"batch_pairs": 24, "learning_rate": 1e-5, "epochs": 10, "cosent_scale": 20}
     paper |= {"classifier_batch_pairs": 64, "classifier_learning_rate": 5e-5}
     paper |= {"classifier_epochs": 10, "classifier_product": False, "boundary_weight": 0}
+    paper |= {"classifier": "tanh", "stylometry": False, "standardize": False}
+    paper |= {"single_author_share": 0, "context": "apart"}
     assert paper.items() <= asdict(resolve("liu2024")).items()
 
 
@@ -164,6 +158,7 @@ def test_recorded_settings_can_be_given_as_a_config(model_folder, tmp_path):
         ("epoch=1", "Did you mean epochs"),
         ("epochs", "KEY=VALUE"),
         ("context=both", "context='both'.*together"),
+        ("unit=word", "sentence"),
         ("batch_pairs=24", "context=apart"),
     ],
 )

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from itertools import islice
 from pathlib import Path
+from types import UnionType
 from typing import Any, get_args, get_origin
 
 import pyarrow as pa
@@ -128,6 +129,8 @@ def _write_parquet(journal: Path, file: Path, result: type) -> None:
 
 
 def _arrow_type(hint: Any) -> pa.DataType:
+    if isinstance(hint, UnionType):  # With None, which any column may hold.
+        return _arrow_type(get_args(hint)[0])
     """Stated, because a group of rows that all failed would show no types."""
     if is_dataclass(hint):
         return pa.struct({field.name: _arrow_type(field.type) for field in fields(hint)})

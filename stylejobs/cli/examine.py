@@ -22,7 +22,12 @@ _html_option = click.option("--html", type=PATH, metavar="FILE", help="Also writ
 @model_option
 @click.option("-i", "--input", "source", type=PATH, help="A folder of PAN problems.")
 @click.option("-o", "--output", "target", type=PATH, help="The folder for their solutions.")
-@click.option("--probabilities", is_flag=True, help="Add them to those solutions, for evaluate.")
+@click.option("--probabilities", is_flag=True, help="Add them, and authors, to those solutions.")
+@click.option(
+    "--unit",
+    type=click.Choice(["paragraph", "sentence"]),
+    help="What FILES are cut into.  [default: the model's]",
+)
 @point_option
 @json_option
 @_html_option
@@ -32,6 +37,7 @@ def detect(
     source: Path | None,
     target: Path | None,
     probabilities: bool,
+    unit: Any,
     point: Any,
     as_json: bool,
     html: Path | None,
@@ -43,7 +49,7 @@ def detect(
         count = solve_problems(load(model), source, target, point or "benchmark", probabilities)
         click.echo(f"Wrote {count} solutions to {target}", err=True)
     elif files and not (source or target):
-        _detect_files(files, model, point or "cautious", as_json, html)
+        _detect_files(files, model, point or "cautious", unit, as_json, html)
     else:
         raise click.UsageError("Give either FILES, or both -i and -o without --json or --html.")
 
@@ -82,14 +88,14 @@ def verify(
 
 
 def _detect_files(
-    files: Sequence[Path], name: str, point: Any, as_json: bool, html: Path | None
+    files: Sequence[Path], name: str, point: Any, unit: Any, as_json: bool, html: Path | None
 ) -> None:
     from stylejobs.documents.files import EXTRACTED, suffix
     from stylejobs.report.page import detection_page
     from stylejobs.report.terminal import detection_summary
 
     exhibits, model = _read(files, html), load(name)
-    detections = model.detect_many([exhibit.document for exhibit in exhibits], point)
+    detections = model.detect_many([exhibit.document for exhibit in exhibits], point, unit)
     for file, exhibit, found in zip(files, exhibits, detections, strict=True):
         if as_json:
             text = {"text": exhibit.document.text} if suffix(file.name) in EXTRACTED else {}

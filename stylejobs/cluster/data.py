@@ -1,6 +1,7 @@
 """From corpus files to bundles, on Ray Data. The driver sees only names, counts and hashes."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ from stylejobs.pairs.splits import BOILERPLATE_DOCUMENTS
 from stylejobs.training.settings import Settings
 
 _FILES_A_TASK = 1000
+_EXAMPLE_PARAGRAPHS = {"train": 200_000, "held_out": 50_000, "validation": math.inf}
+"""About the most that train the stylometer, calibrate the model, and score it."""
 _WHOLE_BLOCKS: dict[str, Any] = {"batch_format": "pyarrow", "batch_size": None}
 
 Blocks = dict[str, list[ray.ObjectRef]]
@@ -105,14 +108,23 @@ def bundle_parts(corpus: Corpus, layout: TokenLayout, settings: Settings) -> Blo
         bundles = _map(corpus.dataset, text_stages.bundle, layout=layout, settings=settings)
         parts["piles"] = _kept(_map(corpus.dataset, text_stages.checks, settings=settings))
     else:
-        bundles = _map(corpus.dataset, stages.bundle, layout=layout, limit=settings.bundle_tokens)
+        bundles = _map(corpus.dataset, stages.bundle, layout=layout, settings=settings)
+        shares = _example_shares(corpus.counts)
+        parts["documents"] = _kept(_map(corpus.dataset, stages.examples, shares=shares))
     bundles = bundles.materialize()
     batches = _columns(bundles, "shortened_texts")
     if shortened := sum(batch["shortened_texts"].to_numpy().sum() for batch in batches):
         log.info("Training reads %d long texts up to max_tokens only.", shortened)
-    for part in ["train", "held_out", *["validation"] * (settings.task == "change")]:
+    for part in ("train", "held_out"):
         parts[part] = _kept(_map(bundles, _only, part=part))
     return parts
+
+
+def _example_shares(counts: Iterable[Count | TextCount]) -> dict[str, float]:
+    paragraphs: Counter[str] = Counter()
+    for count in counts:
+        paragraphs[count.part] += getattr(count, "paragraphs", 0)
+    return {part: most / paragraphs[part] for part, most in _EXAMPLE_PARAGRAPHS.items()}
 
 
 def _kept(dataset: Dataset) -> list[ray.ObjectRef]:
@@ -167,7 +179,7 @@ def _composed(passages: Dataset, settings: Settings) -> Dataset:
     counts = Counter((row["corpus"], row["part"], row["author"]) for row in rows)
     parts, piles = plan.split_authors(counts, settings.held_out_share, settings.seed)
     dealt = _map(passages, stages.deal_passages, parts=parts, piles=piles)
-    return _map_piles(dealt, stages.compose_pile, seed=settings.seed)
+    return _map_piles(dealt, stages.compose_pile, seed=settings.seed, unit=settings.unit)
 
 
 def _leaks(documents: Dataset) -> frozenset[int]:

@@ -16,7 +16,9 @@ from safetensors import SafetensorError
 from stylejobs.cluster.parcel import Parcel
 from stylejobs.cluster.train import Order
 from stylejobs.errors import InputError
+from stylejobs.pairs.examples import Example, examples_in
 from stylejobs.pairs.piles import Pile
+from stylejobs.pairs.splits import Part
 from stylejobs.pairs.table import BundleTable
 from stylejobs.pairs.text_stages import piles_in
 from stylejobs.storage import Place
@@ -39,6 +41,9 @@ def work(order: Order, desk: Any) -> float:
     def piles() -> Iterable[Pile]:
         return (pile for block in blocks("piles") for pile in piles_in(block))
 
+    def examples(part: Part) -> Iterable[Example]:
+        return examples_in(blocks("documents"), part)
+
     sent = order.encoder.unpacked() if order.encoder else nullcontext(order.settings.encoder)
     with sent as encoder:
         settings = replace(order.settings, encoder=str(encoder))
@@ -46,7 +51,7 @@ def work(order: Order, desk: Any) -> float:
         try:
             if settings.task == "verify":
                 return train_verifier(*common, piles, reporter, order.rungs)
-            return train_detector(*common, table("validation"), reporter, order.rungs)
+            return train_detector(*common, examples, reporter, order.rungs)
         except torch.OutOfMemoryError:
             batch = "batch_pairs" if settings.batch_pairs else "batch_tokens"
             raise InputError(f"A GPU is out of memory. Lower {batch}, or add --workers.") from None

@@ -23,15 +23,18 @@ class Solution(BaseModel):
     changes: list[Literal[0, 1]]
     probabilities: list[Annotated[float, Field(ge=0, le=1)]] | None = None
     """Ours, and no part of PAN's format, so another system may mean something else by it."""
+    authors: Annotated[int, Field(ge=1, le=2**31 - 1)] | None = None
+    """How many there are. No score of changes needs it, so a strange value counts as none."""
 
-    @field_validator("probabilities", mode="wrap")
+    @field_validator("probabilities", "authors", mode="wrap")
     @classmethod
-    def _if_ours(cls, value: Any, parse: Any, info: ValidationInfo) -> list[float] | None:
+    def _if_usable(cls, value: Any, parse: Any, info: ValidationInfo) -> Any:
         try:
             parsed = parse(value)
         except ValidationError:
             return None
-        return parsed if parsed and len(parsed) == len(info.data.get("changes", [])) else None
+        fits = not isinstance(parsed, list) or len(parsed) == len(info.data.get("changes", []))
+        return parsed if parsed and fits else None
 
 
 def find(files: Iterable[PurePosixPath], kind: Kind) -> dict[PurePosixPath, PurePosixPath]:
@@ -67,12 +70,8 @@ def file_name(problem: PurePosixPath, kind: Kind) -> PurePosixPath:
     return problem.with_name(_NAMES[kind].format(problem.name))
 
 
-def read_changes(file: Traversable) -> list[int]:
-    """The labels of a truth or solution file. 1 means that the author changes."""
-    return list(read_solution(file).changes)
-
-
 def read_solution(file: Traversable) -> Solution:
+    """Or a truth file. In `changes`, 1 means that the author changes."""
     try:
         return Solution.model_validate_json(read_text(file))
     except ValidationError as error:
@@ -88,11 +87,11 @@ def read_problem(file: Traversable) -> list[str]:
     raise InputError(f"{file} holds no text. Fill it or remove it.")
 
 
-def read_labelled(problem: Traversable, truth: Traversable) -> tuple[list[str], list[int]]:
-    paragraphs, changes = read_problem(problem), read_changes(truth)
-    if len(changes) != len(paragraphs) - 1:
+def read_labelled(problem: Traversable, truth: Traversable) -> tuple[list[str], Solution]:
+    paragraphs, labels = read_problem(problem), read_solution(truth)
+    if len(changes := labels.changes) != len(paragraphs) - 1:
         raise InputError(
             f"{truth} has {len(changes)} labels, but the {len(paragraphs)} paragraphs of "
             f"{problem.name} need {len(paragraphs) - 1}. Give one label for each boundary."
         )
-    return paragraphs, changes
+    return paragraphs, labels

@@ -27,6 +27,8 @@ class Paragraph:
 class Document:
     text: str
     paragraphs: list[Paragraph]
+    divided: bool = False
+    """Whether its paragraphs are the units to compare, and are not to be cut into sentences."""
 
     @classmethod
     def joined(cls, paragraphs: Iterable[tuple[str, Kind]]) -> "Document":

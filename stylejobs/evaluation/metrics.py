@@ -22,6 +22,25 @@ class Score:
     """Boundaries without a change that were flagged."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Alarms:
+    """What was flagged in documents by one author."""
+
+    documents: int
+    flagged_documents: int
+    boundaries: int
+    flagged_boundaries: int
+
+
+def alarms(changes: Sequence[Sequence[int]]) -> Alarms:
+    return Alarms(
+        documents=len(changes),
+        flagged_documents=sum(map(any, changes)),
+        boundaries=sum(map(len, changes)),
+        flagged_boundaries=sum(map(sum, changes)),
+    )
+
+
 def macro_f1(truth: ArrayLike, predicted: ArrayLike) -> float:
     """PAN's measure: the mean F1 of both classes. A class that neither side has counts as 0."""
     return _f1(_confusion(truth, predicted))

@@ -25,10 +25,19 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Solved:
     folder: str
-    truth: list[int]
+    truth: Sequence[int]
     solution: pan.Solution
     words: list[int] | None
     """For each boundary, those of its shorter paragraph; None if the problem is not at hand."""
+    authors: int | None
+
+
+@dataclass(frozen=True)
+class Counting:
+    """How well the number of authors was told."""
+
+    accuracy: float
+    mean_error: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +46,8 @@ class Evaluation:
     f1_interval: list[float]
     calibration_error: float | None
     by_words: dict[str, Score]
+    authors: dict[str, Counting]
+    """For the solutions' own `estimate`, and for `changes_plus_one`."""
     folders: dict[str, "Evaluation"]
 
     def as_dict(self) -> dict[str, Any]:
@@ -53,6 +64,8 @@ class Evaluation:
         )
         if self.calibration_error is not None:
             line += f"; calibration error {self.calibration_error:.3f}"
+        for kind, counting in self.authors.items():
+            line += f"; authors by {kind.replace('_', ' ')} {counting.accuracy:.0%} right"
         return "\n".join([*lines, line])
 
 
@@ -85,8 +98,22 @@ def _measure(solved: Sequence[_Solved], folders: dict[str, Evaluation]) -> Evalu
         f1_interval=interval(resampled_f1(truths, solutions)),
         calibration_error=calibration_error(truth, probabilities) if calibrated else None,
         by_words=by_words,
+        authors=_countings(solved),
         folders=folders,
     )
+
+
+def _countings(solved: Sequence[_Solved]) -> dict[str, Counting]:
+    known = [problem for problem in solved if problem.authors]
+    if not any(problem.solution.authors for problem in known):
+        return {}
+    naive = [sum(problem.solution.changes) + 1 for problem in known]
+    estimates = [p.solution.authors or count for p, count in zip(known, naive, strict=True)]
+    countings = {}
+    for name, counts in {"estimate": estimates, "changes_plus_one": naive}.items():
+        errors = np.abs(np.subtract(counts, np.array([problem.authors for problem in known])))
+        countings[name] = Counting(float(np.mean(errors == 0)), float(errors.mean()))
+    return countings
 
 
 def _read(truth: Path, predictions: Path) -> Iterator[_Solved]:
@@ -104,7 +131,8 @@ def _read(truth: Path, predictions: Path) -> Iterator[_Solved]:
                 f"{predictions / pan.file_name(problem, 'solution')} is missing. "
                 f"Each truth file needs a solution; {len(truths.keys() - solutions)} have none."
             )
-        expected = pan.read_changes(truth_folder.path(file))
+        labels = pan.read_solution(truth_folder.path(file))
+        expected = list(labels.changes)
         given = pan.read_solution(solution_folder.path(solutions[problem]))
         if len(given.changes) != len(expected):
             raise InputError(
@@ -114,10 +142,9 @@ def _read(truth: Path, predictions: Path) -> Iterator[_Solved]:
         words = None
         if problem in problems:
             with suppress(InputError):  # The score needs no text.
-                paragraphs, _ = pan.read_labelled(
-                    *map(truth_folder.path, (problems[problem], file))
-                )
-                words = list(map(min, pairwise(len(text.split()) for text in paragraphs)))
-        yield _Solved(str(problem.parent), expected, given, words)
+                paragraphs = pan.read_problem(truth_folder.path(problems[problem]))
+                if len(paragraphs) == len(expected) + 1:
+                    words = list(map(min, pairwise(len(text.split()) for text in paragraphs)))
+        yield _Solved(str(problem.parent), expected, given, words, labels.authors)
     if extra := len(solutions.keys() - truths):
         log.warning("%d solutions have no truth file, and were not scored.", extra)

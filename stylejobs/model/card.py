@@ -11,7 +11,8 @@ _USES = {
     "change": """\
 # Style change detector
 
-It gives each boundary between two paragraphs the probability that the author changes there.
+It gives a document the probability that it has several authors, and each boundary between two
+{unit}s the probability that the author changes there.
 
     stylejobs detect --model PATH_TO_THIS_FOLDER document.txt
 
@@ -69,7 +70,7 @@ def model_card(manifest: Manifest) -> str:
             f"thresholds.\n\n{score_table(manifest)}"
         )
     return _CARD.format(
-        use=_USES[manifest.task],
+        use=_USES[manifest.task].format(unit=getattr(manifest, "unit", "")),
         recipe=training.origin.recipe,
         scores=scores,
         data=data_table(training.origin.data),
@@ -105,4 +106,9 @@ def score_table(manifest: Manifest) -> str:
             for corpus, scores in manifest.validation.items()
             for point, score in scores.items()
         ]
-    return table(["corpus", "operating point", *header], rows)
+    scores = table(["corpus", "operating point", *header], rows)
+    if isinstance(manifest, VerifierManifest) or not manifest.single_author:
+        return scores
+    header = ["one author, cautious", "texts", "flagged", "boundaries", "flagged"]
+    rows = [(corpus, *astuple(own)) for corpus, own in manifest.single_author.items()]
+    return f"{scores}\n\n{table(header, rows)}"

@@ -51,7 +51,11 @@ class Encoder(nn.Module):
         """Takes the place of `token_states`, where a service merges several requests' passes."""
 
     def forward(self, bundles: Sequence[Sequence[list[int]]]) -> Tensor:
-        """Embed the texts of all bundles, in order: (texts, width), float32.
+        """Embed the texts of all bundles, in order: (texts, width), float32."""
+        return self.views(bundles)[:, 0]
+
+    def views(self, bundles: Sequence[Sequence[list[int]]]) -> Tensor:
+        """Each text's embedding, and the mean of its opening and its separator: (texts, 3, width).
 
         With `together`, a bundle's texts share a sequence and each pools its own tokens. A text
         never sees another bundle.
@@ -64,13 +68,18 @@ class Encoder(nn.Module):
             count += len(group)
 
         device = self.transformer.device
-        sums = torch.zeros(count, self.width, device=device)
-        sizes = torch.zeros(count, device=device)
+        sums = torch.zeros(3 * count, self.width, device=device)
+        sizes = torch.zeros(3 * count, 1, device=device)
         for batch in self.passes(sequences):
-            owners = torch.tensor(list(chain.from_iterable(s.owners for s in batch)), device=device)
-            sums.index_add_(0, owners, (self.shared_pass or self.token_states)(batch).float())
-            sizes.index_add_(0, owners, torch.ones(len(owners), device=device))
-        return sums / sizes.clamp(min=1)[:, None]
+            slots = np.concatenate([3 * np.array(s.owners) + s.places for s in batch])
+            index = torch.from_numpy(slots).to(device)
+            sums.index_add_(0, index, (self.shared_pass or self.token_states)(batch).float())
+            sizes.index_add_(0, index, torch.ones(len(index), 1, device=device))
+        sums, sizes = (
+            torch.cat([x.sum(1, keepdim=True), x[:, 1:]], 1)
+            for x in (sums.unflatten(0, (count, 3)), sizes.unflatten(0, (count, 3)))
+        )
+        return sums / sizes.clamp(min=1)
 
     @torch.inference_mode()
     def embed(

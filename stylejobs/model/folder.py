@@ -13,11 +13,13 @@ from safetensors import SafetensorError
 
 from stylejobs.errors import InputError
 from stylejobs.model.card import model_card
-from stylejobs.model.classifier import Classifier
+from stylejobs.model.classifier import make_classifier
+from stylejobs.model.detector import Detector
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.manifest import MANIFEST, Manifest, VerifierManifest, read_manifest
 from stylejobs.model.pretrained import open_encoder, save_encoder
 from stylejobs.model.reference import Reference
+from stylejobs.model.stylometer import Stylometer
 from stylejobs.storage import Place, is_uri
 
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
@@ -30,14 +32,14 @@ _REQUIRED = (
     "tokenizer_config.json",
 )
 
-Head = Classifier | Reference
+Head = Detector | Reference
 """What turns embeddings into a task's evidence."""
 
 
 def save_model(encoder: Encoder, head: Head, manifest: Manifest, folder: Path) -> None:
     save_encoder(encoder, folder)
-    if isinstance(head, Classifier):
-        safetensors.torch.save_file(head.state_dict(), folder / _HEADS["change"])
+    if isinstance(head, Detector):
+        safetensors.torch.save_file(head.tensors(), folder / _HEADS["change"])
     else:
         safetensors.numpy.save_file(head.arrays(), folder / _HEADS["verify"])
     for name, content in _sentence_transformers_files(encoder).items():
@@ -73,9 +75,11 @@ def open_model(folder: Path) -> tuple[Encoder, Head, Manifest]:
         if isinstance(manifest, VerifierManifest):
             arrays = safetensors.numpy.load_file(file)
             return encoder, Reference.of_arrays(arrays, manifest.fusion.views), manifest
-        classifier = Classifier(encoder.width, product=manifest.classifier_product)
-        classifier.load_state_dict(safetensors.torch.load_file(file))
-        return encoder, classifier, manifest
+        product = manifest.classifier_product
+        classifier = make_classifier(manifest.classifier, encoder.width, product=product)
+        detector = Detector(classifier, Stylometer() if manifest.stylometry else None)
+        detector.load(safetensors.torch.load_file(file))
+        return encoder, detector, manifest
     except (SafetensorError, RuntimeError, KeyError):
         raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 

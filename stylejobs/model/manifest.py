@@ -1,21 +1,25 @@
 """`stylejobs.json`: what a model folder says of itself. docs/model.md gives the format."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from stylejobs.corpora.text import read_text
+from stylejobs.documents.sentences import Unit
 from stylejobs.errors import InputError, explain
 from stylejobs.evaluation.measures import Measures
-from stylejobs.evaluation.metrics import Score
-from stylejobs.model.calibration import Calibration, OperatingPoint
+from stylejobs.evaluation.metrics import Alarms, Score
+from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Fusion
+from stylejobs.model.migration import migrated
+from stylejobs.model.rules import Rules
 from stylejobs.pairs.counts import Count, TextCount
 from stylejobs.storage import Place
 
 MANIFEST = "stylejobs.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Scores = dict[OperatingPoint, Score]
 VerifyScores = dict[OperatingPoint, Measures]
@@ -54,10 +58,15 @@ class _Common(_Versioned):
 
 class DetectorManifest(_Common):
     task: Literal["change"] = "change"
+    unit: Unit
+    classifier: Literal["linear", "tanh"]
     classifier_product: bool
-    calibration: Calibration
-    validation: dict[str, Scores]
+    stylometry: bool
+    calibration: Rules
+    validation: dict[str, Scores] = {}
     """By corpus."""
+    single_author: dict[str, Alarms] = {}
+    """By corpus, what `cautious` flags in validation's runs by one author, each read on its own."""
 
 
 class VerifierManifest(_Common):
@@ -79,6 +88,8 @@ def read_manifest(folder: Path | Place) -> Manifest:
                 f"{folder} has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade stylejobs."
             )
-        return _EITHER.validate_json(text)
+        return _EITHER.validate_python(migrated(json.loads(text), version))
     except ValidationError as error:
         raise InputError(f"{file} is damaged: {explain(error)}. Copy the model again.") from None
+    except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+        raise InputError(f"{file} is damaged: {error!r}. Copy the model again.") from None

@@ -9,11 +9,16 @@ from tokenizers import Tokenizer
 from stylejobs.corpora.text import canonical
 from stylejobs.pairs.bundles import windows
 
+BODY, OPENING, SEPARATOR = range(3)
+_OPENING_TOKENS = 3
+
 
 class TokenSequence(NamedTuple):
     ids: list[int]
     owners: list[int]
     """For each token, the index of the text whose embedding it is averaged into."""
+    places: list[int]
+    """For each token: `OPENING` or `SEPARATOR` if it starts or ends its text, else `BODY`."""
 
 
 @dataclass(frozen=True)
@@ -66,10 +71,14 @@ class TokenLayout:
             count += 1
         sequences = []
         for k in range(count):
-            ids, owners = list(self.prefix), [first] * len(self.prefix)
+            framed = len(self.prefix)
+            ids, owners, places = list(self.prefix), [first] * framed, [BODY] * framed
             for owner, text in enumerate(texts, first):
-                piece = text[k * len(text) // count : (k + 1) * len(text) // count] + self.suffix
-                ids += piece
-                owners += [owner] * len(piece)
-            sequences.append(TokenSequence(ids, owners))
+                piece = text[k * len(text) // count : (k + 1) * len(text) // count]
+                opening = 0 if k else min(len(piece), _OPENING_TOKENS)
+                ids += piece + self.suffix
+                owners += [owner] * (len(piece) + len(self.suffix))
+                places += [OPENING] * opening + [BODY] * (len(piece) - opening)
+                places += [SEPARATOR] * len(self.suffix)
+            sequences.append(TokenSequence(ids, owners, places))
         return sequences

@@ -1,15 +1,16 @@
-"""Composing multi-author documents from texts labelled by author."""
+"""Composing documents, by one author or several, from texts labelled by author."""
 
 import random
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 from stylejobs.corpora.text import paragraphs
 
 _MIN_WORDS, _MAX_WORDS = 20, 150
 _SENTENCE_END = re.compile(r"[.!?][\"'”’)]*$")
 _MAX_PASSAGE_PARAGRAPHS = 3
+_LONG_PASSAGES, _LONG_PASSAGE_PARAGRAPHS = 0.12, (4, 10)
+"""A long passage is a document of its own, as most real documents have one author."""
 _DOCUMENT_PASSAGES = (2, 4)
 _SAME_AUTHOR_JOINS = 0.2
 """Some joins keep the author and change the text, so that a new topic is not a new author."""
@@ -19,23 +20,25 @@ Passage = list[str]
 
 
 def passages(text: str, seed: int) -> Iterator[Passage]:
-    """Cut a whole text into passages of one to three paragraphs."""
+    """Cut a whole text into passages, most of one to three paragraphs."""
     draw = random.Random(seed)
     units, start = _sized_paragraphs(text), 0
     while start < len(units):
-        size = draw.randint(1, _MAX_PASSAGE_PARAGRAPHS)
+        long = draw.random() < _LONG_PASSAGES
+        size = draw.randint(*_LONG_PASSAGE_PARAGRAPHS if long else (1, _MAX_PASSAGE_PARAGRAPHS))
         yield units[start : start + size]
         start += size
 
 
-def compose(
-    labelled: Iterable[tuple[str, Passage]], seed: int
-) -> Iterator[tuple[list[str], list[int]]]:
-    """Yield the paragraphs and `changes` of documents that use each (author, passage) once."""
+def compose(labelled: Iterable[tuple[str, Passage]], seed: int) -> Iterator[list[tuple[str, str]]]:
+    """Yield documents, as (author, paragraph), that use each (author, passage) once."""
     draw = random.Random(seed)
     by_author: dict[str, list[Passage]] = {}
     for author, passage in labelled:
-        by_author.setdefault(author, []).append(passage)
+        if len(passage) > _MAX_PASSAGE_PARAGRAPHS:
+            yield [(author, unit) for unit in passage]
+        else:
+            by_author.setdefault(author, []).append(passage)
 
     turns: list[tuple[str, list[Passage]]] = []
     for author, own in by_author.items():
@@ -51,8 +54,7 @@ def compose(
     while start < len(stream):
         end = start + draw.randint(*_DOCUMENT_PASSAGES)
         end += end == len(stream) - 1
-        units = [(author, unit) for author, passage in stream[start:end] for unit in passage]
-        yield [unit for _, unit in units], [int(a != b) for (a, _), (b, _) in pairwise(units)]
+        yield [(author, unit) for author, passage in stream[start:end] for unit in passage]
         start = end
 
 

@@ -10,15 +10,20 @@ MAX_GROUP = 64
 """Groups of up to this many paragraphs give every pair; a longer group gives no more than they."""
 
 
+def groups_of(changes: Sequence[int]) -> list[range]:
+    """The runs of paragraphs with no change."""
+    edges = [0, *(i + 1 for i, change in enumerate(changes) if change), len(changes) + 1]
+    return [range(start, end) for start, end in pairwise(edges)]
+
+
 def liu_pairs(changes: Sequence[int]) -> list[Pair]:
     """Pair the paragraphs within each group, and across each two adjacent groups.
 
-    A group is a run of paragraphs with no change. Groups further apart may or may not share an
-    author, so they give no pair. `changes[i]` is 1 where paragraphs i and i + 1 differ in author.
-    Neighbouring paragraphs are always paired, however long their group.
+    Groups further apart may or may not share an author, so they give no pair. `changes[i]` is 1
+    where paragraphs i and i + 1 differ in author. Neighbouring paragraphs are always paired,
+    however long their group.
     """
-    edges = [0, *(i + 1 for i, change in enumerate(changes) if change), len(changes) + 1]
-    groups = [range(start, end) for start, end in pairwise(edges)]
+    groups = groups_of(changes)
     pairs: list[Pair] = []
     for group in groups:
         reach = max(1, MAX_GROUP**2 // len(group))

@@ -6,20 +6,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from stylejobs.corpora.sources import Source
+from stylejobs.documents.sentences import Unit
 from stylejobs.pairs import plan, stages, text_stages
 from stylejobs.pairs.counts import Count, TextCount, add_up, check_labels
 from stylejobs.pairs.dealing import deal
 from stylejobs.training.settings import Settings
 
 
-def read_documents(sources: list[Source]) -> tuple[pa.Table, list[Count]]:
+def read_documents(sources: list[Source], unit: Unit) -> tuple[pa.Table, list[Count]]:
     """All of them as `held_out`."""
     tables = []
     if problems := [source for source in sources if source.kind == "problem"]:
         tables.append(_read(stages.read_problems, problems))
     if authored := [source for source in sources if source.kind != "problem"]:
         passages = _read(stages.read_passages, authored)
-        tables += [stages.compose_pile(own, seed=0) for own in _groups(passages, "corpus")]
+        tables += [stages.compose_pile(own, 0, unit) for own in _groups(passages, "corpus")]
     documents = stages.with_part(pa.concat_tables(tables), "held_out")
     counts = add_up(stages.tally(documents).to_pylist())
     check_labels(counts, ["held_out"])

@@ -6,7 +6,7 @@ is, and not inside a remote traceback.
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,20 +16,24 @@ from stylejobs.corpora import pan
 from stylejobs.corpora.authored import author_name, read_table
 from stylejobs.corpora.location import Location
 from stylejobs.corpora.text import read_text
+from stylejobs.documents.sentences import Unit, sentences
 from stylejobs.errors import InputError
 from stylejobs.model.tokens import TokenLayout
+from stylejobs.model.typesetting import plain
 from stylejobs.pairs.bundles import Bundle, cut
 from stylejobs.pairs.compose import compose, passages
 from stylejobs.pairs.counts import add_up
-from stylejobs.pairs.liu import liu_pairs
-from stylejobs.pairs.splits import USED_PARTS, Part, draw, fingerprints
+from stylejobs.pairs.liu import groups_of, liu_pairs
+from stylejobs.pairs.splits import Part, draw, fingerprints
 from stylejobs.pairs.table import BUNDLE_SCHEMA, bundle_row
+from stylejobs.training.settings import Settings
 
 _COMMON = {"corpus": pa.string(), "part": pa.string(), "key": pa.int64(), "error": pa.string()}
 _PARAGRAPHS = {"paragraphs": pa.list_(pa.string())}
 PASSAGE_SCHEMA = pa.schema(_COMMON | _PARAGRAPHS | {"author": pa.string()})
+_LABELS = {"changes": pa.list_(pa.int8()), "authors": pa.int64()}
 DOCUMENT_SCHEMA = pa.schema(
-    _COMMON | _PARAGRAPHS | {"changes": pa.list_(pa.int8()), "fingerprints": pa.list_(pa.int64())}
+    _COMMON | _PARAGRAPHS | _LABELS | {"fingerprints": pa.list_(pa.int64())}
 )
 _BLOCK_ROWS = 2048
 
@@ -40,10 +44,10 @@ def read_problems(files: pa.Table, locations: Sequence[Location]) -> Iterator[pa
     def rows() -> Iterator[dict[str, Any]]:
         for file in files.to_pylist():
             location = locations[file["location"]]
-            paragraphs, changes = pan.read_labelled(
+            paragraphs, truth = pan.read_labelled(
                 location.path(file["file"]), location.path(file["label"])
             )
-            yield _document(file, paragraphs, changes)
+            yield _document(file, paragraphs, truth.changes, truth.authors)
 
     return blocks(rows(), DOCUMENT_SCHEMA)
 
@@ -90,12 +94,18 @@ def deal_passages(
     return _with_parts(batch, [row["part"] for row in rows]).append_column("pile", pa.array(pile))
 
 
-def compose_pile(pile: pa.Table, seed: int) -> pa.Table:
+def compose_pile(pile: pa.Table, seed: int, unit: Unit) -> pa.Table:
     """Documents from the passages of one pile."""
     rows = pile.sort_by("key").to_pylist()
-    seed = draw(seed, rows[0]["key"])
-    composed = compose(((row["author"], row["paragraphs"]) for row in rows), seed)
-    documents = [_document(rows[0] | {"key": draw(seed, n)}, *d) for n, d in enumerate(composed)]
+    seed, documents = draw(seed, rows[0]["key"]), []
+    for n, units in enumerate(compose(((row["author"], row["paragraphs"]) for row in rows), seed)):
+        if unit == "sentence":
+            units = [(author, text[span]) for author, text in units for span in sentences(text)]
+        authors, texts = zip(*units, strict=True)
+        changes = [int(a != b) for a, b in pairwise(authors)]
+        documents.append(
+            _document(rows[0] | {"key": draw(seed, n)}, texts, changes, len({*authors}))
+        )
     return pa.Table.from_pylist(documents, DOCUMENT_SCHEMA)
 
 
@@ -142,28 +152,43 @@ def digest(batch: pa.Table) -> pa.Table:
     return pa.Table.from_pylist([{"corpus": c, "digest": n % 2**48} for c, n in sums.items()])
 
 
-def bundle(documents: pa.Table, layout: TokenLayout, limit: int | None) -> Iterator[pa.Table]:
-    """Tokenize documents, pair their paragraphs, and cut them into bundles of `limit` tokens."""
+def bundle(documents: pa.Table, layout: TokenLayout, settings: Settings) -> Iterator[pa.Table]:
+    """Tokenize what fine-tuning reads, pair its paragraphs, and cut up long documents."""
 
     def rows() -> Iterator[dict[str, Any]]:
         for row in documents.to_pylist():
-            if row["part"] not in USED_PARTS:
+            if row["part"] not in ("train", "held_out"):
                 continue
-            texts = layout.tokenize(row["paragraphs"])
+            training, given = row["part"] == "train", row["paragraphs"]
+            texts = layout.tokenize(list(map(plain, given)) if settings.stylometry else given)
             # Backpropagation through a text of any length would need unbounded memory. The other
-            # parts are read whole, as `detect` reads them.
-            longest = layout.max_text_tokens if row["part"] == "train" else None
-            document = Bundle([text[:longest] for text in texts], liu_pairs(row["changes"]))
-            shortened = sum(kept != text for kept, text in zip(document.texts, texts, strict=True))
-            for piece in cut(document, layout.windows(document.texts, limit)):
-                yield bundle_row(piece, row["corpus"], row["part"], shortened)
-                shortened = 0
+            # part is read whole, as `detect` reads it.
+            kept = [text[: layout.max_text_tokens if training else None] for text in texts]
+            shortened = sum(a != b for a, b in zip(kept, texts, strict=True))
+            wholes = [Bundle(kept, liu_pairs(row["changes"]))]
+            repeated = draw(row["key"]) < settings.single_author_share * 2**63
+            if training and repeated and any(row["changes"]):
+                run = max(groups_of(row["changes"]), key=len)
+                wholes.append(Bundle(kept[run.start : run.stop], liu_pairs([0] * (len(run) - 1))))
+            for whole in wholes:
+                for piece in cut(whole, layout.windows(whole.texts, settings.bundle_tokens)):
+                    yield bundle_row(piece, row["corpus"], row["part"], shortened)
+                    shortened = 0
 
     return blocks(rows(), BUNDLE_SCHEMA)
 
 
-def _document(origin: dict[str, Any], paragraphs: list[str], changes: list[int]) -> dict[str, Any]:
-    content = {"paragraphs": paragraphs, "changes": changes}
+def examples(documents: pa.Table, shares: Mapping[str, float]) -> pa.Table:
+    """The documents that workers need as text: a share of each part that is named."""
+    rows = documents.select(["part", "key"]).to_pylist()
+    wanted = [draw(row["key"], 0) < shares.get(row["part"], 0) * 2**63 for row in rows]
+    return documents.filter(pa.array(wanted, pa.bool_())).drop_columns("fingerprints")
+
+
+def _document(
+    origin: dict[str, Any], paragraphs: Sequence[str], changes: Sequence[int], authors: int | None
+) -> dict[str, Any]:
+    content = {"paragraphs": paragraphs, "changes": changes, "authors": authors}
     return origin | content | {"fingerprints": fingerprints(paragraphs)}
 
 

@@ -14,10 +14,18 @@ from stylejobs.corpora.text import canonical
 from stylejobs.documents.document import Document
 from stylejobs.documents.files import parse_document
 from stylejobs.documents.marks import own_words
+from stylejobs.documents.sentences import in_units
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Verdict
 from stylejobs.report.habits import differences
-from stylejobs.report.terminal import DECISIONS, headline, printable, rounded
+from stylejobs.report.terminal import (
+    DECISIONS,
+    author_label,
+    authorship,
+    headline,
+    printable,
+    rounded,
+)
 from stylejobs.scoring.detection import SET_ASIDE, Detection, Segment
 from stylejobs.scoring.inputs import as_texts
 
@@ -31,7 +39,7 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters["rounded"] = rounded
+templates.filters |= {own.__name__: own for own in (author_label, authorship, headline, rounded)}
 
 
 @dataclass(frozen=True)
@@ -57,9 +65,10 @@ def detection_page(
 ) -> str:
     sections = []
     for exhibit, found in zip(exhibits, detections, strict=True):
-        prose = [_prose(exhibit.document, found, segment) for segment in found.segments]
+        document = in_units(exhibit.document, found.unit)
+        prose = [_prose(document, found, segment) for segment in found.segments]
         habits = [differences(before, after, most=4) for before, after in pairwise(prose)]
-        sections.append((exhibit, found, headline(found), habits))
+        sections.append((exhibit.name, document, found, habits))
     return _render("detection.html", model, exhibits, point, sections=sections, aside=SET_ASIDE)
 
 

@@ -25,7 +25,7 @@ def solve_problems(
     # A bad file stops the run before it writes anything.
     for _, file in problems:
         pan.read_problem(folder.path(file))
-    keys = ["changes", "probabilities"] if probabilities else ["changes"]
+    keys = ["changes", "probabilities", "authors"] if probabilities else ["changes"]
     with tqdm(total=len(problems), unit=" documents", disable=None) as bar:
         for start in range(0, len(problems), _PROBLEMS_A_BATCH):
             batch = problems[start : start + _PROBLEMS_A_BATCH]

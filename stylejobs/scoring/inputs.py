@@ -1,6 +1,7 @@
 """What callers may give as a document or a text, checked and put in one form."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from stylejobs.corpora.text import SURROGATE, canonical
 from stylejobs.documents.document import Document
@@ -20,6 +21,7 @@ def as_document(document: AnyDocument) -> Document:
     elif not isinstance(document, Document):
         given = enumerate(listed(document, "The document"), 1)
         document = Document.joined((_text(p, f"Paragraph {n}"), "prose") for n, p in given)
+        document = replace(document, divided=True)
     if not document.paragraphs:
         raise InputError("The document is empty. Give it at least one paragraph.")
     return document
@@ -50,10 +52,12 @@ def listed(items: Iterable, name: str) -> list:
 
 
 def check_point(point: str) -> None:
-    if point not in OPERATING_POINTS:
-        raise InputError(
-            f"There is no operating point {point!r}. Choose from {', '.join(OPERATING_POINTS)}."
-        )
+    check_choice(point, "operating point", OPERATING_POINTS)
+
+
+def check_choice(value: str, name: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"There is no {name} {value!r}. Choose from {', '.join(choices)}.")
 
 
 def _text(text: object, name: str) -> str:

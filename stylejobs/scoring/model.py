@@ -1,35 +1,36 @@
 """A trained model, ready to score. Every interface goes through this class."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from stylejobs.documents.scripts import count_letters, foreign_script
+from stylejobs.documents.sentences import UNITS, Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.classifier import Classifier
+from stylejobs.model.detector import Detector
 from stylejobs.model.folder import folder_of, model_digest, open_model
 from stylejobs.model.fusion import Verdict
 from stylejobs.model.manifest import DetectorManifest, VerifierManifest
 from stylejobs.model.pieces import Pieces
 from stylejobs.model.reference import Reference
-from stylejobs.scoring.detection import Detection, assemble, roles_of
+from stylejobs.scoring.detection import Detection, detect
 from stylejobs.scoring.inputs import (
     AnyDocument,
     AnyText,
     as_document,
     as_sides,
     as_texts,
+    check_choice,
     check_point,
     listed,
 )
 
 CASES_A_BATCH = 1000
-_BUNDLES_A_STEP = 256
+_DOCUMENTS_A_BATCH = 256
 
 AnyCase = tuple[AnyText | Sequence[AnyText], AnyText]
 """The known texts, and the questioned one."""
@@ -41,8 +42,8 @@ class Model:
         self.encoder, self.head, self.manifest = open_model(self.folder)
         device = "cuda" if torch.cuda.is_available() else "cpu"
         self.encoder.to(device).eval()
-        if isinstance(self.head, Classifier):
-            self.head.to(device)
+        if isinstance(self.head, Detector):
+            self.head.classifier.to(device)
 
     @cached_property
     def sha256(self) -> str:
@@ -50,48 +51,34 @@ class Model:
         return model_digest(self.folder)
 
     def detect(
-        self, document: AnyDocument, operating_point: OperatingPoint = "cautious"
+        self,
+        document: AnyDocument,
+        operating_point: OperatingPoint = "cautious",
+        unit: Unit | None = None,
     ) -> Detection:
-        """Find the changes of author in a text, a list of paragraphs, or a file that was read."""
-        return self.detect_many([document], operating_point)[0]
+        """Find the changes of author in a text, a list of paragraphs, or a file that was read.
+
+        `unit` is the model's own unless given. A list is never cut into sentences.
+        """
+        return self.detect_many([document], operating_point, unit)[0]
 
     def detect_many(
-        self, documents: Sequence[AnyDocument], operating_point: OperatingPoint = "cautious"
+        self,
+        documents: Sequence[AnyDocument],
+        operating_point: OperatingPoint = "cautious",
+        unit: Unit | None = None,
     ) -> list[Detection]:
         """`detect` for each document, batched. No result depends on the other documents."""
         check_point(operating_point)
-        if not isinstance(self.manifest, DetectorManifest):
+        check_choice(unit or UNITS[0], "unit", UNITS)
+        if not (isinstance(self.manifest, DetectorManifest) and isinstance(self.head, Detector)):
             raise InputError("This model verifies authorship. Use one trained with --task change.")
-        calibration, scripts = self.manifest.calibration, self.manifest.scripts
-        read = list(map(as_document, listed(documents, "documents")))
-        roles = [roles_of(document, scripts, operating_point) for document in read]
-        prose = [
-            [p.text for p, role in zip(d.paragraphs, own, strict=True) if role == "prose"]
-            for d, own in zip(read, roles, strict=True)
-        ]
-        detections = []
-        for document, own, odds in zip(read, roles, self.log_odds(prose), strict=True):
-            probabilities = calibration.probabilities(odds)
-            changes = calibration.decisions(probabilities, operating_point)
-            judgements = list(zip(probabilities.tolist(), changes.tolist(), strict=True))
-            detections.append(assemble(document, own, judgements))
+        examine = partial(self.head.evidence, self.encoder)
+        read, detections = list(map(as_document, listed(documents, "documents"))), []
+        for start in range(0, len(read), _DOCUMENTS_A_BATCH):
+            batch = read[start : start + _DOCUMENTS_A_BATCH]
+            detections += detect(batch, operating_point, self.manifest, examine, unit)
         return detections
-
-    @torch.inference_mode()
-    def log_odds(self, documents: Sequence[Sequence[str]]) -> list[np.ndarray]:
-        """The classifier's output between all the given paragraphs, before calibration."""
-        assert isinstance(self.head, Classifier)
-        layout = self.encoder.layout
-        limit = layout.max_tokens if self.encoder.together else layout.max_tokens * 16
-        tokenized = map(layout.tokenize, documents)
-        bundles = (d[run.start : run.stop] for d in tokenized for run in layout.windows(d, limit))
-        odds = [np.empty(0)]
-        while step := list(islice(bundles, _BUNDLES_A_STEP)):
-            pieces = self.encoder(step).split(list(map(len, step)))
-            u, v = torch.cat([e[:-1] for e in pieces]), torch.cat([e[1:] for e in pieces])
-            odds.append(self.head(u, v).cpu().numpy())
-        ends = np.cumsum([max(len(paragraphs) - 1, 0) for paragraphs in documents], dtype=int)
-        return np.split(np.concatenate(odds), ends)[:-1]
 
     def verify(
         self,

@@ -103,7 +103,7 @@ def _add_scoring(router: APIRouter, backend: Backend) -> None:
             d.text if isinstance(d, schema.WholeText) else d.paragraphs for d in body.documents
         ]
         schema.check_amount(given)
-        return await reply("detect", given, body.operating_point)
+        return await reply("detect", given, body.operating_point, body.unit)
 
     @router.post("/v1/verify", response_model=schema.VerifyReply)
     async def verify(body: schema.VerifyRequest) -> Response:

@@ -13,6 +13,7 @@ import torch
 from pydantic_core import to_json
 
 from stylejobs.corpora.sources import Task
+from stylejobs.documents.sentences import Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.folder import folder_of, scoring_files
@@ -67,9 +68,11 @@ class Host:
                     self._loaded[number] = seen[number]
                     await asyncio.to_thread(self._replace, number)
 
-    def detect(self, documents: Sequence[AnyDocument], point: OperatingPoint) -> bytes:
+    def detect(
+        self, documents: Sequence[AnyDocument], point: OperatingPoint, unit: Unit | None
+    ) -> bytes:
         model = self._for("change")
-        return _reply(model, model.detect_many(documents, point))
+        return _reply(model, model.detect_many(documents, point, unit))
 
     def verify(self, cases: Sequence[AnyCase], point: OperatingPoint) -> bytes:
         model = self._for("verify")

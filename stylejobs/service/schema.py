@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag
 
 from stylejobs.corpora.sources import Task
+from stylejobs.documents.sentences import Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Verdict
@@ -54,6 +55,7 @@ class _Decided(_Body):
 
 class DetectRequest(_Decided):
     documents: list[_Document] = _list(MAX_TEXTS)
+    unit: Unit | None = Field(None, description="What a `text` is cut into; else the model's own.")
 
 
 class Pair(_Body):

@@ -36,7 +36,7 @@ def train_classifier(
     shuffle = torch.Generator().manual_seed(settings.seed)
     style_change = 1.0 - train.pairs[:, 2]
     best_f1, best = -1.0, {}
-    for epoch in range(0 if settings.boundary_weight else 1, settings.classifier_epochs + 1):
+    for epoch in range(0 if settings.trains_jointly else 1, settings.frozen_epochs + 1):
         order = torch.randperm(len(train.pairs), generator=shuffle)
         for rows in order.split(settings.classifier_batch_pairs) if epoch else []:
             predicted = classifier(*train.sides(rows))
@@ -44,9 +44,7 @@ def train_classifier(
             optimizer.step()
             optimizer.zero_grad()
         f1 = macro_f1(held_out.style_change, log_odds(classifier, held_out).numpy() > 0)
-        reporter.log(
-            "classifier", epoch / settings.classifier_epochs, step=epoch, epoch=epoch, f1=f1
-        )
+        reporter.log("classifier", epoch / settings.frozen_epochs, step=epoch, epoch=epoch, f1=f1)
         if f1 > best_f1:
             best_f1, best = f1, copy.deepcopy(classifier.state_dict())
     classifier.load_state_dict(best)

@@ -14,18 +14,22 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast, gather_object
 
 from stylejobs.documents.scripts import common_scripts, count_letters
-from stylejobs.evaluation.metrics import macro_f1, score
-from stylejobs.model.calibration import Calibration, calibrate
+from stylejobs.model.detector import Detector
 from stylejobs.model.folder import save_model
-from stylejobs.model.manifest import DetectorManifest, Origin, Scores, Training, VerifierManifest
+from stylejobs.model.manifest import DetectorManifest, Origin, Training, VerifierManifest
 from stylejobs.model.pretrained import revision_of
+from stylejobs.pairs.examples import Example
 from stylejobs.pairs.piles import Pile
+from stylejobs.pairs.splits import Part
 from stylejobs.pairs.table import BundleTable
-from stylejobs.training.classifier import log_odds, train_classifier
-from stylejobs.training.frozen import embed, join_ranks, score_boundaries
+from stylejobs.training.classifier import train_classifier
+from stylejobs.training.detector import examine_shared, validate
+from stylejobs.training.frozen import embed, join_ranks
 from stylejobs.training.loop import Reporter, fine_tune
 from stylejobs.training.network import Network
+from stylejobs.training.rules import fit_rules
 from stylejobs.training.settings import Settings
+from stylejobs.training.stylometer import train_stylometer
 from stylejobs.training.verifier import fit_verifier, score_piles
 
 _SCRIPT_SAMPLE_ROWS = 1000
@@ -38,38 +42,46 @@ def train_detector(
     origin: Origin,
     train: BundleTable,
     held_out: BundleTable,
-    validation: BundleTable,
+    examples: Callable[[Part], Iterable[Example]],
     reporter: Reporter,
     rungs: Sequence[float] = (),
 ) -> float:
     """Return the held-out macro-F1."""
     network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter, rungs)
-    calibration, f1 = _fit_classifier(accelerator, network, train, held_out, reporter)
+    if settings.frozen_epochs:
+        _fit_classifier(accelerator, network, train, held_out, reporter)
+    stylometer = None
+    if settings.stylometry:
+        progress = partial(reporter.log, "stylometer")
+        stylometer = train_stylometer(list(examples("train")), settings.seed, progress)
+        stylometer.load_state_dict(gather_object([stylometer.state_dict()])[0])
+    encoder, detector = network.encoder, Detector(network.classifier, stylometer)
+
+    progress = partial(reporter.log, "calibration")
+    examine = partial(examine_shared, accelerator, encoder, detector, progress)
+    rules, f1 = fit_rules(list(examples("held_out")), examine)
     if rungs:
         return f1
-
-    # In float32 and through the same windows as `detect`, so that it gives this score again.
-    odds, style_change = score_boundaries(network, validation, partial(reporter.log, "validation"))
-    corpora = np.repeat(validation.corpora, validation.text_counts - 1)
-    probabilities = calibration.probabilities(odds)
-    scores: dict[str, Scores] = {}
-    for corpus in sorted(set(corpora)):
-        own = corpora == corpus
-        scores[corpus] = {
-            point: score(style_change[own], calibration.decisions(probabilities[own], point))
-            for point in calibration.thresholds
-        }
 
     manifest = DetectorManifest(
         context=settings.context,
         max_tokens=settings.max_tokens,
         scripts=_scripts(network, train),
+        unit=settings.unit,
+        classifier=settings.classifier,
         classifier_product=settings.classifier_product,
-        calibration=calibration,
-        validation=scores,
+        stylometry=settings.stylometry,
+        calibration=rules,
         training=training,
     )
-    reporter.keep("model", partial(save_model, network.encoder, network.classifier, manifest))
+    manifest.validation, manifest.single_author = validate(
+        accelerator,
+        examples("validation"),
+        partial(detector.evidence, encoder),
+        manifest,
+        partial(reporter.log, "validation"),
+    )
+    reporter.keep("model", partial(save_model, encoder, detector, manifest))
     return f1
 
 
@@ -150,8 +162,7 @@ def _fit_classifier(
     train: BundleTable,
     held_out: BundleTable,
     reporter: Reporter,
-) -> tuple[Calibration, float]:
-    """Also the held-out macro-F1."""
+) -> None:
     settings, encoder, classifier = network.settings, network.encoder, network.classifier
     all_pairs = settings.classifier_pairs == "all"
     rows = np.random.default_rng(settings.seed).permutation(len(train))
@@ -171,7 +182,3 @@ def _fit_classifier(
     # differ between machines, so all then take rank 0's.
     train_classifier(classifier, examples, checks, settings, reporter)
     broadcast([parameter.data for parameter in classifier.parameters()])
-    odds = log_odds(classifier, checks).numpy()
-    calibration = calibrate(odds, checks.style_change)
-    decisions = calibration.decisions(calibration.probabilities(odds), "benchmark")
-    return calibration, macro_f1(checks.style_change, decisions)

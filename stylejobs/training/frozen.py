@@ -25,7 +25,7 @@ Progress = Callable[[float], None]
 
 @dataclass(frozen=True)
 class Embedded:
-    """Embeddings (texts, width), and pairs as rows of (i, j, same_author) into them."""
+    """`Encoder.views`, and pairs as rows of (i, j, same_author) into them."""
 
     embeddings: Tensor
     pairs: Tensor
@@ -60,7 +60,7 @@ def embed(
     for run in under_budget(table.tokens[rows], _STEP_TOKENS):
         bundles = [table[row] if all_pairs else table[row].boundaries() for row in rows[run]]
         with torch.no_grad():
-            embeddings = encoder([bundle.texts for bundle in bundles])
+            embeddings = encoder.views([bundle.texts for bundle in bundles])
         yield Embedded(embeddings, joined_pairs(bundles).to(embeddings.device))
         progress(run.stop / len(rows))
 
@@ -73,18 +73,6 @@ def join_ranks(pieces: Sequence[Embedded]) -> Embedded:
     return Embedded(torch.cat([piece.embeddings for piece in pieces]), torch.cat(pairs))
 
 
-def score_boundaries(
-    network: Network, table: BundleTable, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """The log odds and `style_change` of every boundary, in order. All ranks must call it."""
-    own = []
-    for piece in embed(network.encoder, table, np.arange(len(table)), progress):
-        with torch.no_grad():
-            own.append((network.classifier(*piece.sides()).cpu().numpy(), piece.style_change))
-    odds, style_change = map(np.concatenate, zip(*gather_object(own), strict=True))
-    return odds, style_change
-
-
 def check(network: Network, table: BundleTable) -> dict[str, float]:
     """Spearman of similarity and `same_author`, and the AUC of what will decide.
 
@@ -95,8 +83,9 @@ def check(network: Network, table: BundleTable) -> dict[str, float]:
     own, all_pairs = [], settings.task == "verify"
     for piece in embed(network.encoder, table, rows, lambda done: None, all_pairs=all_pairs):
         with torch.no_grad():
-            similarity = functional.cosine_similarity(*piece.sides())
-            odds = network.classifier(*piece.sides()) if settings.boundary_weight else -similarity
+            before, after = piece.sides()
+            similarity = functional.cosine_similarity(before[:, 0], after[:, 0])
+            odds = network.classifier(before, after) if settings.trains_jointly else -similarity
         own.append((similarity.cpu(), odds.cpu(), piece.style_change))
     similarities, odds, style_change = map(np.concatenate, zip(*gather_object(own), strict=True))
     if not np.isfinite([similarities, odds]).all():

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast
@@ -13,14 +14,17 @@ from accelerate.utils import broadcast
 from stylejobs.errors import InputError
 from stylejobs.pairs.splits import draw
 from stylejobs.pairs.table import BundleTable
-from stylejobs.training.batching import Epoch
+from stylejobs.training.batching import Epoch, under_budget
 from stylejobs.training.frozen import check
 from stylejobs.training.network import Network
 from stylejobs.training.run import CHECKPOINT
 from stylejobs.training.settings import Settings
+from stylejobs.training.standardize import standardize
 from stylejobs.training.state import State
 
 Metrics = dict[str, Any]
+
+_SAMPLE_TOKENS = 8192
 
 
 class Reporter(Protocol):
@@ -107,6 +111,12 @@ def fine_tune(
     `rungs` are shares of the run at which a sweep wants a further check. Those choose nothing.
     """
     settings, state = network.settings, State(network.to(accelerator.device))
+    if settings.standardize:
+        rows = np.random.default_rng(settings.seed).permutation(len(train))
+        sample = rows[next(under_budget(train.tokens[rows], _SAMPLE_TOKENS))]
+        standardize(network.encoder, [train[row] for row in sample])
+    if not settings.epochs:
+        return {"step": 0, "epoch": 0} | check(network, held_out)
     reporter.resume(state.read)
     before, saved = state.epoch, time.monotonic()
     for metrics in steps(accelerator, state, train):

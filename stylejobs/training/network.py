@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stylejobs.model.classifier import Classifier
+from stylejobs.model.classifier import make_classifier
 from stylejobs.model.pretrained import open_encoder
 from stylejobs.pairs.bundles import Bundle
+from stylejobs.pairs.splits import draw
 from stylejobs.training.loss import change_loss, cosent
 from stylejobs.training.settings import Settings
 
@@ -38,7 +39,9 @@ class Network(nn.Module):
             layers=settings.layers,
             dropout=settings.dropout,
         )
-        self.classifier = Classifier(self.encoder.width, product=settings.classifier_product)
+        self.classifier = make_classifier(
+            settings.classifier, self.encoder.width, product=settings.classifier_product
+        )
         if settings.freeze_word_embeddings:
             self.encoder.transformer.get_input_embeddings().requires_grad_(False)
         # DDP refuses parameters that the loss never reaches, such as BERT's pooler.
@@ -53,13 +56,20 @@ class Network(nn.Module):
     def forward(self, batch: Sequence[Bundle]) -> Tensor:
         """The loss over this batch and those of the other ranks."""
         settings = self.settings
-        embeddings = self.encoder([bundle.texts for bundle in batch or [_NO_PAIRS]])
-        i, j, label = joined_pairs(batch).to(embeddings.device).T
-        u, v, same_author = embeddings[i], embeddings[j], label.bool()
-        similarities = functional.cosine_similarity(u, v)
+        groups: list[list[list[int]]] = []
+        for texts in (bundle.texts for bundle in batch or [_NO_PAIRS]):
+            # `embed` reads a text alone, so some training must too.
+            apart = draw(settings.seed, texts[0]) < settings.apart_share * 2**63
+            groups += [[text] for text in texts] if apart else [texts]
+        views = self.encoder.views(groups)
+        i, j, label = joined_pairs(batch).to(views.device).T
+        similarities, same_author = (
+            functional.cosine_similarity(views[i, 0], views[j, 0]),
+            label.bool(),
+        )
         loss = settings.cosent_weight * cosent(similarities, same_author, settings.cosent_scale)
         if settings.boundary_weight:
             boundary = j == i + 1
-            log_odds = self.classifier(u[boundary], v[boundary])
+            log_odds = self.classifier(views[i[boundary]], views[j[boundary]])
             loss = loss + settings.boundary_weight * change_loss(log_odds, same_author[boundary])
         return loss

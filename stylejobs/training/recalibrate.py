@@ -4,19 +4,20 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-import pyarrow.compute as pc
 from tqdm import tqdm
 
 from stylejobs.corpora.sources import Source, find_sources
-from stylejobs.model.calibration import calibrate
+from stylejobs.model.detector import Detector
 from stylejobs.model.folder import Head, save_model
 from stylejobs.model.manifest import DetectorManifest, Manifest, VerifierManifest
 from stylejobs.model.reference import Reference
+from stylejobs.model.rules import Evidence
 from stylejobs.pairs import local, text_stages
+from stylejobs.pairs.examples import examples_in
 from stylejobs.scoring.model import Model
 from stylejobs.storage import Place
 from stylejobs.training.output import Output
+from stylejobs.training.rules import fit_rules
 from stylejobs.training.run import Run
 from stylejobs.training.verifier import fit_verifier
 
@@ -52,10 +53,13 @@ def _verifier(
 
 
 def _detector(model: Model, manifest: DetectorManifest, sources: list[Source]) -> DetectorManifest:
-    documents, counts = local.read_documents(sources)
-    batches = tqdm(documents.to_batches(_DOCUMENTS_A_BATCH), desc="scoring", disable=None)
-    odds = [model.log_odds(batch["paragraphs"].to_pylist()) for batch in batches]
-    style_change = pc.list_flatten(documents["changes"]).to_numpy() == 1
-    calibration = calibrate(np.concatenate([own for batch in odds for own in batch]), style_change)
-    changes = {"calibration": calibration, "validation": {}, "calibrated_on": counts}
+    def examine(documents: Sequence[Sequence[str]]) -> list[Evidence]:
+        assert isinstance(model.head, Detector)
+        starts = tqdm(range(0, len(documents), _DOCUMENTS_A_BATCH), desc="scoring", disable=None)
+        batches = (documents[start : start + _DOCUMENTS_A_BATCH] for start in starts)
+        return [own for batch in batches for own in model.head.evidence(model.encoder, batch)]
+
+    table, counts = local.read_documents(sources, manifest.unit)
+    rules, _ = fit_rules(list(examples_in([table], "held_out")), examine)
+    changes = {"calibration": rules, "validation": {}, "single_author": {}, "calibrated_on": counts}
     return manifest.model_copy(update=changes)

@@ -18,6 +18,9 @@ from stylejobs.training.settings import Settings
 # The papers' recipes spell out every setting of their method, so that work on `default` cannot
 # move them.
 _PAPERS: dict[str, Any] = {
+    "single_author_share": 0.0,
+    "standardize": False,
+    "stylometry": False,
     "rare_label_share": 0.0,
     "layers": None,
     "dropout": None,
@@ -37,8 +40,11 @@ _OPEN_SET: dict[str, Any] = {
     "rare_label_share": 0.0,
     "context": "apart",
     "max_tokens": 128,
+    "standardize": False,
     "epochs": 1,
+    "batch_tokens": 2048,
     "learning_rate": 1e-4,
+    "cosent_scale": 20.0,
     "cosent_weight": 1.0,
     "boundary_weight": 0.0,
     "checks_per_epoch": 3,
@@ -47,7 +53,7 @@ _OPEN_SET: dict[str, Any] = {
 RECIPES: dict[Task, dict[str, dict[str, Any]]] = {
     "change": {
         "default": {},
-        "quick": {"layers": 3, "epochs": 1, "learning_rate": 1e-4, "classifier_max_pairs": 3000},
+        "quick": {"layers": 3, "epochs": 1, "learning_rate": 1e-4, "checks_per_epoch": 1},
         # Liu, Han, Chen and Hu, PAN 2024.
         "liu2024": {
             **_PAPERS,
@@ -56,6 +62,7 @@ RECIPES: dict[Task, dict[str, dict[str, Any]]] = {
             "batch_pairs": 24,
             "schedule": "constant",
             "warmup_share": 0.0,
+            "classifier": "tanh",
             "classifier_product": False,
             "classifier_pairs": "all",
             "classifier_max_pairs": None,

@@ -19,16 +19,20 @@ class Settings:
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     held_out_share: Annotated[float, Field(gt=0, le=0.4)] = 0.1
     train_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    unit: Literal["paragraph", "sentence"] = "paragraph"
+    single_author_share: Annotated[float, Field(ge=0, le=1)] = 0.15
 
     encoder: Annotated[str, Field(min_length=1)] = "FacebookAI/roberta-base"
     layers: Count | None = None
     dropout: Fraction | None = 0.0
     freeze_word_embeddings: bool = True
     context: Literal["together", "apart"] = "together"
+    apart_share: Fraction = 0.05
     max_tokens: Annotated[int, Field(ge=16)] = 512
+    standardize: bool = True
 
-    epochs: Count = 2
-    batch_tokens: Annotated[int, Field(ge=16)] = 2048
+    epochs: Annotated[int, Field(ge=0)] = 2
+    batch_tokens: Annotated[int, Field(ge=16)] = 1024
     batch_pairs: Annotated[int, Field(ge=2)] | None = None
     rare_label_share: Annotated[float, Field(ge=0, le=0.5)] = 0.33
     learning_rate: Positive = 5e-5
@@ -37,17 +41,19 @@ class Settings:
     weight_decay: Weight = 0.01
     max_grad_norm: Positive | None = 1.0
     precision: Literal["auto", "float32", "bf16"] = "auto"
-    cosent_scale: Positive = 20.0
-    cosent_weight: Positive = 0.15
+    cosent_scale: Positive = 5.0
+    cosent_weight: Weight = 0.3
     boundary_weight: Weight = 1.0
     checks_per_epoch: Count = 2
 
+    classifier: Literal["linear", "tanh"] = "linear"
     classifier_product: bool = True
     classifier_pairs: Literal["boundaries", "all"] = "boundaries"
     classifier_max_pairs: Count | None = 20_000
-    classifier_epochs: Count = 2
+    classifier_epochs: Count | None = None
     classifier_batch_pairs: Count = 64
     classifier_learning_rate: Positive = 2e-5
+    stylometry: bool = True
 
     bundle_authors: Annotated[int, Field(ge=2)] = 4
     bundle_texts: Annotated[int, Field(ge=2)] = 4
@@ -58,6 +64,8 @@ class Settings:
     def __post_init__(self) -> None:
         if self.task == "verify" and (self.context == "together" or self.boundary_weight):
             raise ValueError("verification needs context=apart and boundary_weight=0")
+        if not (self.cosent_weight or self.boundary_weight):
+            raise ValueError("cosent_weight and boundary_weight are both 0; raise one")
         if self.seen_share and not self.batch_pairs:
             raise ValueError("seen_share sets single pairs aside; also set batch_pairs")
         if self.batch_pairs and (self.context == "together" or self.boundary_weight):
@@ -65,6 +73,16 @@ class Settings:
                 "batch_pairs takes pairs out of their documents; "
                 "also set context=apart and boundary_weight=0"
             )
+
+    @property
+    def trains_jointly(self) -> bool:
+        """Whether the classifier learns beside the encoder."""
+        return bool(self.boundary_weight and self.epochs)
+
+    @property
+    def frozen_epochs(self) -> int:
+        """The classifier's passes over the frozen encoder's embeddings."""
+        return self.classifier_epochs or (0 if self.trains_jointly else 2)
 
     @property
     def busy_workers(self) -> int:

@@ -1,0 +1,97 @@
+"""A trained detector's passes over the held-out and validation documents.
+
+All ranks make each call together.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from accelerate import Accelerator
+from accelerate.utils import gather_object
+
+from stylejobs.evaluation.metrics import Alarms, alarms, score
+from stylejobs.model.calibration import OPERATING_POINTS
+from stylejobs.model.detector import Detector
+from stylejobs.model.encoder import Encoder
+from stylejobs.model.manifest import DetectorManifest, Scores
+from stylejobs.model.rules import Evidence, Examine
+from stylejobs.pairs.examples import Example
+from stylejobs.scoring.detection import detect
+from stylejobs.scoring.inputs import as_document
+from stylejobs.training.frozen import Progress
+
+_DOCUMENTS_A_STEP = 64
+_RUNS_A_CORPUS = 300
+
+
+def examine_shared(
+    accelerator: Accelerator,
+    encoder: Encoder,
+    detector: Detector,
+    progress: Progress,
+    documents: Sequence[Sequence[str]],
+) -> list[Evidence]:
+    """Each rank examines some of the documents, and all get the evidence on all."""
+    own: list[Evidence] = []
+    with accelerator.split_between_processes(list(documents)) as share:
+        for start in range(0, len(share), _DOCUMENTS_A_STEP):
+            progress(start / len(share))
+            own += detector.evidence(encoder, share[start : start + _DOCUMENTS_A_STEP])
+    progress(1.0)
+    return gather_object(own)
+
+
+def validate(
+    accelerator: Accelerator,
+    examples: Iterable[Example],
+    examine: Examine,
+    manifest: DetectorManifest,
+    progress: Progress,
+) -> tuple[dict[str, Scores], dict[str, Alarms]]:
+    """By corpus, what `detect` gives: for the documents, and for those and runs by one author."""
+    counts = manifest.training.origin.data
+    total = sum(getattr(count, "documents", 0) for count in counts if count.part == "validation")
+    mine = islice(examples, accelerator.process_index, None, accelerator.num_processes)
+    rows, runs, done = [], Counter[str](), 0
+    progress(0.0)
+    while step := list(islice(mine, _DOCUMENTS_A_STEP)):
+        cached = partial(_cached, {}, examine)
+        by_one = []
+        for example in step:
+            if (run := example.longest_run()).changes:
+                runs[run.corpus] += accelerator.num_processes
+                by_one += [run] * (runs[run.corpus] <= _RUNS_A_CORPUS)
+        for kind, own in [*((point, step) for point in OPERATING_POINTS), ("one", by_one)]:
+            documents = [as_document(example.paragraphs) for example in own]
+            found = detect(
+                documents, "benchmark" if kind == "benchmark" else "cautious", manifest, cached
+            )
+            rows += [
+                (e.corpus, kind, e.changes, f.changes) for e, f in zip(own, found, strict=True)
+            ]
+        done += len(step) * accelerator.num_processes
+        progress(min(1.0, done / max(total, 1)))
+
+    truths, flags = defaultdict(list), defaultdict(list)
+    for corpus, kind, truth, changes in gather_object(rows):
+        truths[corpus, kind] += truth
+        flags[corpus, kind].append(changes)
+    corpora = sorted({corpus for corpus, _ in flags})
+    scores: dict[str, Scores] = {
+        c: {p: score(truths[c, p], np.concatenate(flags[c, p])) for p in OPERATING_POINTS}
+        for c in corpora
+    }
+    return scores, {c: alarms(flags[c, "one"]) for c in corpora if flags[c, "one"]}
+
+
+def _cached(
+    known: dict[tuple[str, ...], Evidence], examine: Examine, documents: Sequence[Sequence[str]]
+) -> list[Evidence]:
+    """Most documents are the same at both operating points."""
+    keys = list(map(tuple, documents))
+    fresh = [key for key in dict.fromkeys(keys) if key not in known]
+    known.update(zip(fresh, examine(fresh), strict=True))
+    return [known[key] for key in keys]
