@@ -57,7 +57,7 @@ available_node_types:
     min_workers: 0
     max_workers: 8
     resources: {CPU: 8, GPU: 1}
-    labels: {stylejobs/gpu: "true"}  # Training on CPUs keeps off these nodes.
+    labels: {stylejobs/gpu: "true"}  # Jobs on CPUs keep off these nodes.
     docker:
       worker_image: rayproject/ray:2.61.0-py311-gpu
     node_config:

@@ -14,6 +14,7 @@ import click
 import torch
 from problems import bundled, read_problems
 
+from stylejobs.tables import table
 from stylejobs.training.loop import make_accelerator, steps
 from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
@@ -27,9 +28,9 @@ _STEPS = 5
 @click.option("--speedup", default=1.0, help="How many times faster one GPU is than this machine.")
 def main(problems: Path, speedup: float) -> None:
     network = Network(settings := Settings(layers=None, batch_tokens=2048))
-    table = bundled(read_problems(problems)[:100], network)
+    bundles = bundled(read_problems(problems)[:100], network)
     accelerator = make_accelerator(settings, gpu=torch.cuda.is_available())
-    done = list(islice(steps(accelerator, State(network), table), 1, _STEPS + 1))
+    done = list(islice(steps(accelerator, State(network), bundles), 1, _STEPS + 1))
     rate = sum(step["tokens"] for step in done) / sum(step["step_s"] for step in done)
     size = sum(parameter.nbytes for parameter in network.trainable())
     print(f"Measured: {rate:,.0f} tokens/s, and a gradient of {size / 1e6:,.0f} MB.")

@@ -11,7 +11,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import pairwise, permutations
 from pathlib import Path
 
 import click
@@ -23,6 +23,7 @@ from stylejobs.corpora.demo import addresses, unseen
 from stylejobs.corpora.text import read_text
 from stylejobs.documents.sentences import sentences
 from stylejobs.evaluation.metrics import score
+from stylejobs.pairs.examples import Example
 from stylejobs.tables import table
 
 Authors = dict[str, list[list[str]]]
@@ -145,7 +146,18 @@ def main(model: stylejobs.Model, data: Path, count: int) -> None:
     for size, share in [(3, 1), (30, 0.3), (100, 0.1)]:
         documents = by_one(corpora["addresses"], (size, size), round(count * share))
         rows.append([f"addresses, {size} paragraphs", *row(model, documents)])
-    rows.append(["PAN 2024 hard", *row(model, read_problems(data / "pan24/hard/validation"))])
+    halves = [by_one({a: own}, (15, 15), count) for a, own in corpora["addresses"].items()]
+    pairs = [(a[0][0], b[0][0]) for a, b in permutations(filter(None, halves), 2)][
+        : count * 3 // 10
+    ]
+    joined = [(a + b, [0] * 14 + [1] + [0] * 14) for a, b in pairs]
+    rows.append(["addresses, one change in 30", *row(model, joined)])
+    rows.append(
+        ["PAN 2024 hard", *row(model, hard := read_problems(data / "pan24/hard/validation"))]
+    )
+    runs = [Example("", *document).longest_run() for document in hard[: 3 * count]]
+    by_itself = [(run.paragraphs, run.changes) for run in runs if run.changes]
+    rows.append(["PAN 2024 hard, one author's run", *row(model, by_itself)])
 
     # The second half of each is retyped, as if it had been pasted from another program.
     articles = by_one(corpora["news"], (4, 6), count // 2)

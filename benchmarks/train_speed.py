@@ -10,14 +10,14 @@ only. The clock covers tokenizing and every step, but not loading the weights.
 import random
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 import torch
 from accelerate import Accelerator
 from datasets import Dataset
-from problems import bundled, read_problems
+from problems import Labelled, bundled, read_problems
 from sentence_transformers import (
     SentenceTransformer,
     SentenceTransformerTrainer,
@@ -32,7 +32,18 @@ from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
 from stylejobs.training.state import State
 
-Document = tuple[list[str], list[int]]
+ALIKE = Settings(
+    layers=None,
+    context="apart",
+    epochs=1,
+    batch_tokens=2048,
+    cosent_scale=20.0,
+    cosent_weight=1.0,
+    boundary_weight=0.0,
+    single_author_share=0.0,
+    stylometry=False,
+)
+"""With these, both sides do the same work."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,7 @@ class Timing:
     parameters: int
 
 
-def time_ours(documents: list[Document], settings: Settings, accelerator: Accelerator) -> Timing:
+def time_ours(documents: list[Labelled], settings: Settings, accelerator: Accelerator) -> Timing:
     network = Network(settings)
     start = time.perf_counter()
     done = list(steps(accelerator, State(network), bundled(documents, network)))
@@ -57,7 +68,7 @@ def time_ours(documents: list[Document], settings: Settings, accelerator: Accele
 
 
 def time_peer(
-    documents: list[Document], settings: Settings, accelerator: Accelerator, batch: int
+    documents: list[Labelled], settings: Settings, accelerator: Accelerator, batch: int
 ) -> Timing:
     model = SentenceTransformer(
         settings.encoder,
@@ -110,17 +121,7 @@ def time_peer(
 @click.option("--peer-batch", "batches", multiple=True, default=[8, 24], show_default=True)
 def main(problems: Path, count: int, encoder: str, batches: list[int]) -> None:
     documents = random.Random(0).sample(read_problems(problems), count)
-    settings = Settings(
-        encoder=encoder,
-        context="apart",
-        epochs=1,
-        batch_tokens=2048,
-        cosent_scale=20.0,
-        cosent_weight=1.0,
-        boundary_weight=0.0,
-        single_author_share=0.0,
-        stylometry=False,
-    )
+    settings = replace(ALIKE, encoder=encoder)
     accelerator = make_accelerator(settings, gpu=torch.cuda.is_available())
     print(
         f"{encoder} on {accelerator.device} ({torch.backends.cpu.get_cpu_capability()}, "

@@ -45,7 +45,7 @@ spec:
                 resources:
                   limits: {cpu: 14, memory: 48Gi}
       - groupName: gpu
-        labels: {stylejobs/gpu: "true"}  # Training on CPUs keeps off these nodes.
+        labels: {stylejobs/gpu: "true"}  # Jobs on CPUs keep off these nodes.
         replicas: 0
         minReplicas: 0
         maxReplicas: 8

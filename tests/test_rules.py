@@ -17,27 +17,35 @@ STYLES = np.linalg.qr(np.random.default_rng(0).normal(size=(32, 32)))[0]
 
 
 def examine(documents, random):
-    """A paragraph is its author's number. The classifier is off in both slope and intercept."""
+    """A paragraph is its author's number, modulo 3. The classifier is miscalibrated."""
     found = []
     for authors in map(np.array, documents):
         signal = random.normal(np.where(authors[1:] != authors[:-1], 1, -1))
-        embeddings = STYLES[authors] + random.normal(0, 0.05, (len(authors), 32))
+        embeddings = STYLES[authors % 3] + random.normal(0, 0.05, (len(authors), 32))
         noise = random.normal(size=len(signal))
-        found.append(Evidence({"classifier": 5 * signal + 3, "habits": noise}, embeddings))
+        found.append(
+            Evidence(
+                {"classifier": 5 * signal + 3, "habits": noise, "layout": noise[::-1]}, embeddings
+            )
+        )
     return found
 
 
 def examples(count, stay, random):
     """Full of changes, unless the chance that an author stays is high."""
-    for _ in range(count):
+    for number in range(count):
         changes = (random.random(6) > stay).astype(int)
         authors = np.cumsum([0, *changes * random.integers(1, 3, 6)]) % 3
-        yield Example("toy", authors.tolist(), changes.tolist(), len(set(authors)))
+        yield Example("toy", (authors + 3 * number).tolist(), changes.tolist(), len(set(authors)))
 
 
 def fitted(stay):
     random = np.random.default_rng(0)
-    return fit_rules(list(examples(2000, stay, random)), lambda own: examine(own, random))[0]
+    return fit_rules(
+        list(examples(2000, stay, random)),
+        lambda own: examine(own, random),
+        lambda example: example,
+    )[0]
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +88,7 @@ def test_cautious_still_finds_changes(rules):
 def test_two_separable_examples_do_not_give_certainty():
     random = np.random.default_rng(0)
     few = [Example("toy", [0, 0, 1], [0, 1])] * 2
-    rules, _ = fit_rules(few, lambda own: examine(own, random))
+    rules, _ = fit_rules(few, lambda own: examine(own, random), lambda example: example)
     for point in ("cautious", "benchmark"):
         assert rules.judge(examine([[0, 0, 1]], random)[0], point).probabilities.max() < 0.97
 

@@ -129,9 +129,9 @@ def _write_parquet(journal: Path, file: Path, result: type) -> None:
 
 
 def _arrow_type(hint: Any) -> pa.DataType:
+    """Stated, because a group of rows that all failed would show no types."""
     if isinstance(hint, UnionType):  # With None, which any column may hold.
         return _arrow_type(get_args(hint)[0])
-    """Stated, because a group of rows that all failed would show no types."""
     if is_dataclass(hint):
         return pa.struct({field.name: _arrow_type(field.type) for field in fields(hint)})
     if get_origin(hint) is list:

@@ -43,7 +43,7 @@ def detect(
     html: Path | None,
 ) -> None:
     """Find the changes of author in FILES (.txt, .md, .docx, .pdf), or PAN's -i and -o."""
-    if source and target and not (files or as_json or html):
+    if source and target and not (files or unit or as_json or html):
         from stylejobs.scoring.files import solve_problems
 
         count = solve_problems(load(model), source, target, point or "benchmark", probabilities)
@@ -51,7 +51,9 @@ def detect(
     elif files and not (source or target):
         _detect_files(files, model, point or "cautious", unit, as_json, html)
     else:
-        raise click.UsageError("Give either FILES, or both -i and -o without --json or --html.")
+        raise click.UsageError(
+            "Give either FILES, or both -i and -o without --json, --html or --unit."
+        )
 
 
 @click.command(cls=Command)

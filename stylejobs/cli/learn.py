@@ -24,7 +24,9 @@ _OPTIONS = [
         "--task", type=click.Choice(["change", "verify"]), default="change", show_default=True
     ),
     click.option("--data", multiple=True, help="A corpus's path or URI; repeat to pool several."),
-    click.option("--recipe", help="default, quick, liu2024 or huang2023. The demo takes quick."),
+    click.option(
+        "--recipe", help="default, quick, large, liu2024 or huang2023. The demo takes quick."
+    ),
     click.option("--config", help="A YAML or JSON file of settings."),
     click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="One setting."),
     click.option(

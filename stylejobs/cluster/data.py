@@ -24,12 +24,13 @@ from stylejobs.pairs import plan, stages, text_stages
 from stylejobs.pairs.authorship import Entry
 from stylejobs.pairs.counts import Count, TextCount, add_up, check_labels
 from stylejobs.pairs.dealing import deal
-from stylejobs.pairs.splits import BOILERPLATE_DOCUMENTS
+from stylejobs.pairs.splits import BOILERPLATE_DOCUMENTS, Part
 from stylejobs.training.settings import Settings
 
 _FILES_A_TASK = 1000
 _EXAMPLE_PARAGRAPHS = {"train": 200_000, "held_out": 50_000, "validation": math.inf}
 """About the most that train the stylometer, calibrate the model, and score it."""
+_LEAST_EXAMPLES = 200
 _WHOLE_BLOCKS: dict[str, Any] = {"batch_format": "pyarrow", "batch_size": None}
 
 Blocks = dict[str, list[ray.ObjectRef]]
@@ -120,11 +121,13 @@ def bundle_parts(corpus: Corpus, layout: TokenLayout, settings: Settings) -> Blo
     return parts
 
 
-def _example_shares(counts: Iterable[Count | TextCount]) -> dict[str, float]:
-    paragraphs: Counter[str] = Counter()
-    for count in counts:
-        paragraphs[count.part] += getattr(count, "paragraphs", 0)
-    return {part: most / paragraphs[part] for part, most in _EXAMPLE_PARAGRAPHS.items()}
+def _example_shares(counts: Sequence[Count | TextCount]) -> dict[str, float]:
+    shares = {}
+    for part, most in _EXAMPLE_PARAGRAPHS.items():
+        own = [count for count in counts if isinstance(count, Count) and count.part == part]
+        paragraphs, documents = sum(c.paragraphs for c in own), sum(c.documents for c in own)
+        shares[part] = max(most / paragraphs, _LEAST_EXAMPLES / documents)
+    return shares
 
 
 def _kept(dataset: Dataset) -> list[ray.ObjectRef]:
@@ -182,11 +185,17 @@ def _composed(passages: Dataset, settings: Settings) -> Dataset:
     return _map_piles(dealt, stages.compose_pile, seed=settings.seed, unit=settings.unit)
 
 
-def _leaks(documents: Dataset) -> frozenset[int]:
-    """The fingerprints, other than boilerplate's, that validation shares with other parts."""
+def _leaks(documents: Dataset) -> dict[str, frozenset[int]]:
+    """No part may share text with `validation`, nor `held_out` with `train`."""
+    reported = _shared(documents, "validation")
+    return {"train": reported, "held_out": reported | _shared(documents, "held_out")}
+
+
+def _shared(documents: Dataset, part: Part) -> frozenset[int]:
+    """The fingerprints, other than boilerplate's, that a part shares with those before it."""
 
     def collect(among: np.ndarray | None) -> np.ndarray:
-        found = _map(documents, stages.pick_fingerprints, among=among)
+        found = _map(documents, stages.pick_fingerprints, part=part, among=among)
         batches = [batch["fingerprint"] for batch in found.iter_batches(batch_size=None)]
         return np.concatenate([np.empty(0, np.int64), *batches])
 

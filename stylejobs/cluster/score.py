@@ -37,6 +37,7 @@ def scored_chunks(
     context = DataContext.get_current()
     context.enable_progress_bars = False
     context.execution_options.preserve_order = True
+    context.execution_options.label_selector = pool.selector
     # Each chunk is a block, and the reader waits for the actors instead of filling the store.
     context.target_max_block_size = context.target_min_block_size = 1
     buffer = _BUFFER_MB_A_WORKER * 2**20 * pool.count

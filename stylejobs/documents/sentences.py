@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal, get_args
 
 from sentencex import get_sentence_boundaries
@@ -33,8 +34,12 @@ def in_units(document: Document, unit: Unit) -> Document:
         return document
     cited, units = references(document), []
     for number, paragraph in enumerate(document.paragraphs):
-        prose = number not in cited and paragraph.kind == apparent_kind(paragraph.text) == "prose"
-        units += list(_split(paragraph, document.text)) if prose else [paragraph]
+        if number in cited:  # Once all is in short sentences, nothing shows where their list ends.
+            units.append(replace(paragraph, kind="other"))
+        elif paragraph.kind == apparent_kind(paragraph.text) == "prose":
+            units += _split(paragraph, document.text)
+        else:
+            units.append(paragraph)
     return Document(document.text, units, divided=True)
 
 

@@ -48,8 +48,8 @@ tags: [stylejobs, authorship-analysis]
 {data}
 
 `held_out` chose the checkpoint (Spearman {spearman:.3f} at epoch {epoch:.2g}), and the calibration
-and thresholds that training gave. Any `leaked` data shares text or an author with `validation`, and
-was left out, like `unused` data and `disputed` texts, which stand under two names.
+and thresholds that training gave. Any `leaked` data shares text or an author with another part,
+and was left out, like `unused` data and `disputed` texts, which stand under two names.
 
 ## Recipe: {recipe}
 

@@ -43,16 +43,18 @@ class Detector:
         if not documents:
             return []
         odds, embeddings = self._encoded(encoder, documents)
-        columns = {"classifier": odds}
-        if self.stylometer:
-            features = [self.stylometer.features(Counted.of(own)) for own in documents]
-            columns["habits"], columns["layout"] = self.stylometer(features).T
-        sizes = [len(paragraphs) - 1 for paragraphs in documents]
-        split = {name: column.double().split(sizes) for name, column in columns.items()}
-        return [
-            Evidence({name: own[n].numpy() for name, own in split.items()}, rows.numpy())
-            for n, rows in enumerate(embeddings.split([size + 1 for size in sizes]))
-        ]
+        own_odds = odds.split([len(paragraphs) - 1 for paragraphs in documents])
+        own_embeddings, found = embeddings.split(list(map(len, documents))), []
+        for paragraphs, column, rows in zip(documents, own_odds, own_embeddings, strict=True):
+            columns = {"classifier": column}
+            if self.stylometer:
+                # One at a time, because a batch is padded to its longest.
+                features = self.stylometer.features(Counted.of(paragraphs))
+                columns["habits"], columns["layout"] = self.stylometer([features]).T
+            found.append(
+                Evidence({k: z.double().numpy() for k, z in columns.items()}, rows.numpy())
+            )
+        return found
 
     def _encoded(
         self, encoder: Encoder, documents: Sequence[Sequence[str]]

@@ -13,7 +13,7 @@ def group(embeddings: np.ndarray, changes: np.ndarray, same_author_similarity: f
     that is above `same_author_similarity`. The author just before the change is no candidate.
     """
     runs = np.split(embeddings, np.flatnonzero(changes) + 1)
-    sums, sizes = np.zeros((len(runs), embeddings.shape[1])), np.zeros(len(runs))
+    sums, sizes = np.zeros_like(embeddings[: len(runs)]), np.zeros(len(runs))
     authors: list[int] = []
     known = 0
     for run in runs:

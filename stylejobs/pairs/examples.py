@@ -1,12 +1,14 @@
 """Labelled documents as text, for what is fitted and scored after the encoder."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stylejobs.pairs.liu import groups_of
+from stylejobs.documents.document import Document
+from stylejobs.pairs.liu import longest_group
 from stylejobs.pairs.splits import Part
 
 
@@ -17,10 +19,18 @@ class Example:
     changes: list[int]
     authors: int | None = None
 
+    @property
+    def document(self) -> Document:
+        return replace(Document.joined((text, "prose") for text in self.paragraphs), divided=True)
+
+    def only(self, kept: Sequence[int]) -> "Example":
+        """Some of its paragraphs, with a change wherever there was any between two of them."""
+        changes = [int(any(self.changes[a:b])) for a, b in pairwise(kept)]
+        return Example(self.corpus, [self.paragraphs[number] for number in kept], changes)
+
     def longest_run(self) -> "Example":
         """A document by one author, which many corpora lack. It may have a single paragraph."""
-        run = max(groups_of(self.changes), key=len)
-        return Example(self.corpus, self.paragraphs[run.start : run.stop], [0] * (len(run) - 1), 1)
+        return self.only(longest_group(self.changes))
 
 
 def examples_in(blocks: Iterable[pa.Table], part: Part) -> Iterator[Example]:

@@ -10,10 +10,14 @@ MAX_GROUP = 64
 """Groups of up to this many paragraphs give every pair; a longer group gives no more than they."""
 
 
-def groups_of(changes: Sequence[int]) -> list[range]:
+def _groups(changes: Sequence[int]) -> list[range]:
     """The runs of paragraphs with no change."""
     edges = [0, *(i + 1 for i, change in enumerate(changes) if change), len(changes) + 1]
     return [range(start, end) for start, end in pairwise(edges)]
+
+
+def longest_group(changes: Sequence[int]) -> range:
+    return max(_groups(changes), key=len)
 
 
 def liu_pairs(changes: Sequence[int]) -> list[Pair]:
@@ -23,7 +27,7 @@ def liu_pairs(changes: Sequence[int]) -> list[Pair]:
     where paragraphs i and i + 1 differ in author. Neighbouring paragraphs are always paired,
     however long their group.
     """
-    groups = groups_of(changes)
+    groups = _groups(changes)
     pairs: list[Pair] = []
     for group in groups:
         reach = max(1, MAX_GROUP**2 // len(group))

@@ -23,7 +23,7 @@ from stylejobs.model.typesetting import plain
 from stylejobs.pairs.bundles import Bundle, cut
 from stylejobs.pairs.compose import compose, passages
 from stylejobs.pairs.counts import add_up
-from stylejobs.pairs.liu import groups_of, liu_pairs
+from stylejobs.pairs.liu import liu_pairs, longest_group
 from stylejobs.pairs.splits import Part, draw, fingerprints
 from stylejobs.pairs.table import BUNDLE_SCHEMA, bundle_row
 from stylejobs.training.settings import Settings
@@ -109,21 +109,27 @@ def compose_pile(pile: pa.Table, seed: int, unit: Unit) -> pa.Table:
     return pa.Table.from_pylist(documents, DOCUMENT_SCHEMA)
 
 
-def pick_fingerprints(documents: pa.Table, among: np.ndarray | None = None) -> pa.Table:
-    """The fingerprints of validation documents; or the others' that are `among` those, sorted."""
-    validation = documents["part"].to_numpy() == "validation"
-    chosen = documents["fingerprints"].filter(validation if among is None else ~validation)
+def pick_fingerprints(documents: pa.Table, part: Part, among: np.ndarray | None = None) -> pa.Table:
+    """The fingerprints of one part's documents; or those of `train` that are `among` them, sorted.
+
+    For `validation`, `held_out` counts as `train`.
+    """
+    others = ["train", "held_out"] if part == "validation" else ["train"]
+    wanted = np.isin(documents["part"].to_numpy(), [part] if among is None else others)
+    chosen = documents["fingerprints"].filter(wanted)
     found = chosen.combine_chunks().flatten().to_numpy()
     if among is not None:
         found = found[among.searchsorted(found) < among.searchsorted(found, "right")]
     return pa.table({"fingerprint": found})
 
 
-def set_aside(documents: pa.Table, leaks: frozenset[int], train_share: float) -> pa.Table:
-    """Mark the documents that are `leaked` or `unused`."""
+def set_aside(
+    documents: pa.Table, leaks: Mapping[str, frozenset[int]], train_share: float
+) -> pa.Table:
+    """Mark the documents that are `unused`, or `leaked`: with one of their part's `leaks`."""
     parts = []
     for row in documents.select(["part", "key", "fingerprints"]).to_pylist():
-        if row["part"] != "validation" and not leaks.isdisjoint(row["fingerprints"]):
+        if not leaks.get(row["part"], frozenset()).isdisjoint(row["fingerprints"]):
             parts.append("leaked")
         elif row["part"] == "train" and row["key"] >= train_share * 2**63:
             parts.append("unused")
@@ -168,7 +174,7 @@ def bundle(documents: pa.Table, layout: TokenLayout, settings: Settings) -> Iter
             wholes = [Bundle(kept, liu_pairs(row["changes"]))]
             repeated = draw(row["key"]) < settings.single_author_share * 2**63
             if training and repeated and any(row["changes"]):
-                run = max(groups_of(row["changes"]), key=len)
+                run = longest_group(row["changes"])
                 wholes.append(Bundle(kept[run.start : run.stop], liu_pairs([0] * (len(run) - 1))))
             for whole in wholes:
                 for piece in cut(whole, layout.windows(whole.texts, settings.bundle_tokens)):

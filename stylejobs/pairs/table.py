@@ -34,7 +34,6 @@ class BundleTable:
         self._table = pa.concat_tables(blocks) if blocks else BUNDLE_SCHEMA.empty_table()
         self._texts, self._pairs = self._table["texts"], self._table["pairs"]
         self.tokens: np.ndarray = self._table["tokens"].to_numpy()
-        self.corpora: np.ndarray = self._table["corpus"].to_numpy()
         self.text_counts: np.ndarray = pc.list_value_length(self._texts).to_numpy()
         self.pair_counts: np.ndarray = pc.list_value_length(self._pairs).to_numpy()
 

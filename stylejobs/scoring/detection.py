@@ -115,7 +115,7 @@ def roles_of(
     document: Document, scripts: Collection[str], point: OperatingPoint, unit: Unit = "paragraph"
 ) -> list[Role]:
     """`benchmark` guesses at no structure, because PAN labels every paragraph."""
-    cited = references(document) if point == "cautious" else ()
+    cited = references(document) if (point, unit) == ("cautious", "paragraph") else ()
     paragraphs = enumerate(document.paragraphs)
     return ["other" if n in cited else _role(p, scripts, point, unit) for n, p in paragraphs]
 

@@ -13,16 +13,18 @@ import torch
 from pydantic_core import to_json
 
 from stylejobs.corpora.sources import Task
-from stylejobs.documents.sentences import Unit
+from stylejobs.documents.sentences import Unit, in_units
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.folder import folder_of, scoring_files
+from stylejobs.model.manifest import DetectorManifest
 from stylejobs.report.page import Exhibit, detection_page, verdict_page
-from stylejobs.scoring.inputs import AnyDocument
+from stylejobs.scoring.detection import Detection
+from stylejobs.scoring.inputs import AnyDocument, as_document
 from stylejobs.scoring.model import AnyCase, Model
 from stylejobs.service.api import NotHostedError
 from stylejobs.service.batching import SharedPasses, abandoned
-from stylejobs.service.schema import HostedModel, check_tasks
+from stylejobs.service.schema import MAX_LINES, HostedModel, check_count, check_tasks
 
 _WATCH_S = 1
 
@@ -72,7 +74,7 @@ class Host:
         self, documents: Sequence[AnyDocument], point: OperatingPoint, unit: Unit | None
     ) -> bytes:
         model = self._for("change")
-        return _reply(model, model.detect_many(documents, point, unit))
+        return _reply(model, _detected(model, documents, point, unit))
 
     def verify(self, cases: Sequence[AnyCase], point: OperatingPoint) -> bytes:
         model = self._for("verify")
@@ -97,7 +99,7 @@ class Host:
 
     def detect_report(self, exhibits: Sequence[Exhibit], point: OperatingPoint) -> bytes:
         model = self._for("change")
-        found = model.detect_many([exhibit.document for exhibit in exhibits], point)
+        found = _detected(model, [exhibit.document for exhibit in exhibits], point, None)
         return detection_page(model, exhibits, found, point).encode()
 
     def verify_report(self, exhibits: Sequence[Exhibit], point: OperatingPoint) -> bytes:
@@ -136,6 +138,16 @@ class Host:
         else:
             if _stamp(folder) == self._loaded[number]:
                 self._models[number] = model
+
+
+def _detected(
+    model: Model, documents: Sequence[AnyDocument], point: OperatingPoint, unit: Unit | None
+) -> list[Detection]:
+    """The gateway counts lines, and cannot know whether they will be cut into sentences."""
+    assert isinstance(model.manifest, DetectorManifest)
+    read = [in_units(as_document(own), unit or model.manifest.unit) for own in documents]
+    check_count(sum(len(document.paragraphs) for document in read), MAX_LINES, "sentences")
+    return model.detect_many(read, point, unit)
 
 
 def _reply(model: Model, results: Sequence[object]) -> bytes:

@@ -137,13 +137,14 @@ def check_amount(texts: Sequence[str | Sequence[str]]) -> None:
     """The limits on a whole request, which no one field can state."""
     flat = [part for text in texts for part in ([text] if isinstance(text, str) else text)]
     lines = sum(1 + max(part.count("\n"), part.count("\r")) for part in flat)
-    for count, most, unit in [
-        (len(texts), MAX_TEXTS, "texts"),
-        (sum(map(len, flat)), MAX_CHARACTERS, "characters"),
-        (lines, MAX_LINES, "lines"),
-    ]:
-        if count > most:
-            raise InputError(
-                f"The request has {count:,} {unit}, and the limit is {most:,}. Split it up, or "
-                "use `stylejobs score`."
-            )
+    check_count(len(texts), MAX_TEXTS, "texts")
+    check_count(sum(map(len, flat)), MAX_CHARACTERS, "characters")
+    check_count(lines, MAX_LINES, "lines")
+
+
+def check_count(count: int, most: int, unit: str) -> None:
+    if count > most:
+        raise InputError(
+            f"The request has {count:,} {unit}, and the limit is {most:,}. Split it up, or "
+            "use `stylejobs score`."
+        )

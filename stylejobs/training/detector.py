@@ -4,7 +4,7 @@ All ranks make each call together.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 
@@ -20,8 +20,8 @@ from stylejobs.model.manifest import DetectorManifest, Scores
 from stylejobs.model.rules import Evidence, Examine
 from stylejobs.pairs.examples import Example
 from stylejobs.scoring.detection import detect
-from stylejobs.scoring.inputs import as_document
 from stylejobs.training.frozen import Progress
+from stylejobs.training.rules import cached
 
 _DOCUMENTS_A_STEP = 64
 _RUNS_A_CORPUS = 300
@@ -54,24 +54,22 @@ def validate(
     """By corpus, what `detect` gives: for the documents, and for those and runs by one author."""
     counts = manifest.training.origin.data
     total = sum(getattr(count, "documents", 0) for count in counts if count.part == "validation")
-    mine = islice(examples, accelerator.process_index, None, accelerator.num_processes)
-    rows, runs, done = [], Counter[str](), 0
+    mine = islice(_with_runs(examples), accelerator.process_index, None, accelerator.num_processes)
+    rows, done = [], 0
     progress(0.0)
     while step := list(islice(mine, _DOCUMENTS_A_STEP)):
-        cached = partial(_cached, {}, examine)
-        by_one = []
-        for example in step:
-            if (run := example.longest_run()).changes:
-                runs[run.corpus] += accelerator.num_processes
-                by_one += [run] * (runs[run.corpus] <= _RUNS_A_CORPUS)
-        for kind, own in [*((point, step) for point in OPERATING_POINTS), ("one", by_one)]:
-            documents = [as_document(example.paragraphs) for example in own]
-            found = detect(
-                documents, "benchmark" if kind == "benchmark" else "cautious", manifest, cached
-            )
+        once = partial(cached, {}, examine)
+        wholes, runs = [whole for whole, _ in step], [run for _, run in step if run]
+        for point in OPERATING_POINTS:
+            found = detect([whole.document for whole in wholes], point, manifest, once)
             rows += [
-                (e.corpus, kind, e.changes, f.changes) for e, f in zip(own, found, strict=True)
+                (e.corpus, str(point), e.changes, f.changes)
+                for e, f in zip(wholes, found, strict=True)
             ]
+        found = detect([run.document for run in runs], "cautious", manifest, once)
+        for run, own in zip(runs, found, strict=True):
+            if answers := [int(b.change) for b in own.boundaries if b.judged]:
+                rows.append((run.corpus, "one", [], answers))
         done += len(step) * accelerator.num_processes
         progress(min(1.0, done / max(total, 1)))
 
@@ -87,11 +85,10 @@ def validate(
     return scores, {c: alarms(flags[c, "one"]) for c in corpora if flags[c, "one"]}
 
 
-def _cached(
-    known: dict[tuple[str, ...], Evidence], examine: Examine, documents: Sequence[Sequence[str]]
-) -> list[Evidence]:
-    """Most documents are the same at both operating points."""
-    keys = list(map(tuple, documents))
-    fresh = [key for key in dict.fromkeys(keys) if key not in known]
-    known.update(zip(fresh, examine(fresh), strict=True))
-    return [known[key] for key in keys]
+def _with_runs(examples: Iterable[Example]) -> Iterator[tuple[Example, Example | None]]:
+    """Each with its longest run by one author, until its corpus has enough of those."""
+    counts: Counter[str] = Counter()
+    for example in examples:
+        run = example.longest_run()
+        counts[run.corpus] += bool(run.changes)
+        yield example, run if run.changes and counts[run.corpus] <= _RUNS_A_CORPUS else None

@@ -27,7 +27,7 @@ from stylejobs.training.detector import examine_shared, validate
 from stylejobs.training.frozen import embed, join_ranks
 from stylejobs.training.loop import Reporter, fine_tune
 from stylejobs.training.network import Network
-from stylejobs.training.rules import fit_rules
+from stylejobs.training.rules import fit_rules, judged_part
 from stylejobs.training.settings import Settings
 from stylejobs.training.stylometer import train_stylometer
 from stylejobs.training.verifier import fit_verifier, score_piles
@@ -59,14 +59,16 @@ def train_detector(
 
     progress = partial(reporter.log, "calibration")
     examine = partial(examine_shared, accelerator, encoder, detector, progress)
-    rules, f1 = fit_rules(list(examples("held_out")), examine)
+    scripts = _scripts(network, train)
+    judged = partial(judged_part, scripts, settings.unit)
+    rules, f1 = fit_rules(list(examples("held_out")), examine, judged)
     if rungs:
         return f1
 
     manifest = DetectorManifest(
         context=settings.context,
         max_tokens=settings.max_tokens,
-        scripts=_scripts(network, train),
+        scripts=scripts,
         unit=settings.unit,
         classifier=settings.classifier,
         classifier_product=settings.classifier_product,

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
@@ -17,7 +18,7 @@ from stylejobs.pairs.examples import examples_in
 from stylejobs.scoring.model import Model
 from stylejobs.storage import Place
 from stylejobs.training.output import Output
-from stylejobs.training.rules import fit_rules
+from stylejobs.training.rules import fit_rules, judged_part
 from stylejobs.training.run import Run
 from stylejobs.training.verifier import fit_verifier
 
@@ -60,6 +61,7 @@ def _detector(model: Model, manifest: DetectorManifest, sources: list[Source]) -
         return [own for batch in batches for own in model.head.evidence(model.encoder, batch)]
 
     table, counts = local.read_documents(sources, manifest.unit)
-    rules, _ = fit_rules(list(examples_in([table], "held_out")), examine)
+    judged = partial(judged_part, manifest.scripts, manifest.unit)
+    rules, _ = fit_rules(list(examples_in([table], "held_out")), examine, judged)
     changes = {"calibration": rules, "validation": {}, "single_author": {}, "calibrated_on": counts}
     return manifest.model_copy(update=changes)

@@ -54,6 +54,14 @@ RECIPES: dict[Task, dict[str, dict[str, Any]]] = {
     "change": {
         "default": {},
         "quick": {"layers": 3, "epochs": 1, "learning_rate": 1e-4, "checks_per_epoch": 1},
+        "large": {
+            "encoder": "FacebookAI/roberta-large",
+            "layers": None,
+            "dropout": None,
+            "epochs": 4,
+            "batch_tokens": 4096,
+            "learning_rate": 1.5e-5,
+        },
         # Liu, Han, Chen and Hu, PAN 2024.
         "liu2024": {
             **_PAPERS,

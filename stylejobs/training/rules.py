@@ -1,10 +1,12 @@
 """Fitting a detector's rules to labelled documents that it was not trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
+from stylejobs.documents.sentences import Unit
 from stylejobs.evaluation.metrics import macro_f1
 from stylejobs.model.calibration import (
     CAUTIOUS_FALSE_ALARMS,
@@ -16,6 +18,7 @@ from stylejobs.model.calibration import (
 from stylejobs.model.grouping import group
 from stylejobs.model.rules import Evidence, Examine, Rules, log_mean, terms, weighed
 from stylejobs.pairs.examples import Example
+from stylejobs.scoring.detection import roles_of
 
 _DOCUMENT_FALSE_ALARMS = 0.1
 """The share of the held-out documents by one author that `cautious` may flag."""
@@ -30,12 +33,20 @@ _RIDGE = 2.0
 _CANDIDATES = 16
 
 
-def fit_rules(examples: Sequence[Example], examine: Examine) -> tuple[Rules, float]:
-    """Also the macro-F1 of `benchmark` on the examples, which must hold both labels."""
+def fit_rules(
+    examples: Sequence[Example], examine: Examine, judged: Callable[[Example], Example]
+) -> tuple[Rules, float]:
+    """Also the macro-F1 of `benchmark` on the examples, which must hold both labels.
+
+    `judged` leaves an example with the paragraphs that `cautious` compares.
+    """
     runs = (example.longest_run() for example in examples if any(example.changes))
-    everything = [*examples, *(run for run in runs if run.changes)]
-    evidence = examine([example.paragraphs for example in everything])
-    given = evidence[: len(examples)]
+    whole = [example for example in chain(examples, runs) if example.changes]
+    everything = [example for example in map(judged, whole) if example.changes]
+    if len({any(example.changes) for example in everything}) < 2:  # As where all text is short.
+        everything = whole
+    found = cached({}, examine, [example.paragraphs for example in chain(examples, everything)])
+    given, evidence = found[: len(examples)], found[len(examples) :]
     several = np.array([any(example.changes) for example in everything])
 
     weights: dict[OperatingPoint, dict[str, float]] = {
@@ -61,6 +72,21 @@ def fit_rules(examples: Sequence[Example], examine: Examine) -> tuple[Rules, flo
     return replace(rules, document_threshold=_document_threshold(rules, by_one)), f1
 
 
+def judged_part(scripts: Collection[str], unit: Unit, example: Example) -> Example:
+    roles = roles_of(example.document, scripts, "cautious", unit)
+    return example.only([number for number, role in enumerate(roles) if role == "prose"])
+
+
+def cached(
+    known: dict[tuple[str, ...], Evidence], examine: Examine, documents: Sequence[Sequence[str]]
+) -> list[Evidence]:
+    """Most documents are the same at both operating points."""
+    keys = list(map(tuple, documents))
+    fresh = [key for key in dict.fromkeys(keys) if key not in known]
+    known.update(zip(fresh, examine(fresh), strict=True))
+    return [known[key] for key in keys]
+
+
 def _labels(examples: Sequence[Example]) -> np.ndarray:
     return np.concatenate([example.changes for example in examples]).astype(bool)
 
@@ -69,7 +95,8 @@ def _weights(
     examples: Sequence[Example], evidence: Sequence[Evidence], point: OperatingPoint
 ) -> dict[str, float]:
     found = list(map(terms, evidence))
-    names = [name for name in [*_TERMS[point], "intercept"] if name in found[0]]
+    # Without a stylometer the classifier decides alone, as in Liu et al.'s method.
+    names = [*(_TERMS[point] if "habits" in found[0] else ["classifier"]), "intercept"]
     columns = np.column_stack([np.concatenate([own[name] for own in found]) for name in names])
     rising = [
         name == "classifier" or (point == "cautious" and name != "intercept") for name in names

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
+from stylejobs.documents.sentences import Unit
+
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -19,7 +21,7 @@ class Settings:
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     held_out_share: Annotated[float, Field(gt=0, le=0.4)] = 0.1
     train_share: Annotated[float, Field(gt=0, le=1)] = 1.0
-    unit: Literal["paragraph", "sentence"] = "paragraph"
+    unit: Unit = "paragraph"
     single_author_share: Annotated[float, Field(ge=0, le=1)] = 0.15
 
     encoder: Annotated[str, Field(min_length=1)] = "FacebookAI/roberta-base"

@@ -9,7 +9,7 @@ from stylejobs.model.stylometer import Stylometer
 from stylejobs.model.stylometry import Counted, rarity_of
 from stylejobs.pairs.examples import Example
 
-_EPOCHS, _BATCH_DOCUMENTS = 8, 64
+_EPOCHS, _BATCH_DOCUMENTS, _MAX_BOUNDARIES = 8, 64, 128
 _LEARNING_RATE, _WEIGHT_DECAY = 5e-3, 0.2
 _LEAST_SPREAD = 0.01
 
@@ -22,17 +22,18 @@ def train_stylometer(
     stylometer = Stylometer()
     counted = [Counted.of(example.paragraphs) for example in examples]
     stylometer.rarity.copy_(torch.from_numpy(rarity_of(counted)))
-    features = list(map(stylometer.features, counted))
-    labels = [torch.tensor(example.changes, dtype=torch.float32) for example in examples]
+    features = [run for own in counted for run in stylometer.features(own).split(_MAX_BOUNDARIES)]
+    changes = torch.tensor([label for example in examples for label in example.changes])
+    labels = changes.float().split(list(map(len, features)))
     spread, mean = torch.std_mean(torch.cat(features), 0, correction=0)
     stylometer.mean.copy_(mean)
     stylometer.spread.copy_(spread.clamp(min=_LEAST_SPREAD))
 
     optimizer = torch.optim.AdamW(stylometer.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
-    steps = _EPOCHS * -(-len(examples) // _BATCH_DOCUMENTS)
+    steps = _EPOCHS * -(-len(features) // _BATCH_DOCUMENTS)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _LEARNING_RATE, steps)
     for epoch in range(_EPOCHS):
-        for batch in torch.randperm(len(examples)).split(_BATCH_DOCUMENTS):
+        for batch in torch.randperm(len(features)).split(_BATCH_DOCUMENTS):
             rows = batch.tolist()
             log_odds = stylometer([features[row] for row in rows])
             style_change = torch.cat([labels[row] for row in rows])[:, None].expand_as(log_odds)
