@@ -73,7 +73,8 @@ def validate(
         done += len(step) * accelerator.num_processes
         progress(min(1.0, done / max(total, 1)))
 
-    truths, flags = defaultdict(list), defaultdict(list)
+    truths: dict[tuple[str, str], list[int]] = defaultdict(list)
+    flags = defaultdict(list)
     for corpus, kind, truth, changes in gather_object(rows):
         truths[corpus, kind] += truth
         flags[corpus, kind].append(changes)

@@ -133,7 +133,7 @@ def _same_author_similarity(
     ]
 
     def cost(similarity: float) -> tuple[int, float]:
-        errors = (abs(max(group(*own, similarity)) + 1 - authors) for authors, *own in counted)
+        errors = (abs(max(group(e, flags, similarity)) + 1 - count) for count, e, flags in counted)
         return sum(errors), abs(similarity - (low + high) / 2)
 
     return min(np.linspace(low, high, _CANDIDATES + 1).tolist(), key=cost)

@@ -25,7 +25,7 @@ def standardize(encoder: Encoder, sample: Sequence[Bundle]) -> None:
     embeddings = encoder([bundle.texts for bundle in sample])
     spread = embeddings.std(0, correction=0)
     if (least := _LEAST_SPREAD * spread.median()) > 0:
-        norm.weight /= spread.clamp(min=least)
+        norm.weight.div_(spread.clamp(min=least))
         norm.bias.sub_(embeddings.mean(0)).div_(spread.clamp(min=least))
 
 
