@@ -38,8 +38,10 @@ def main(corpus: Path, out: Path, layers: int, share: float) -> None:
             _, minutes = stylejobs("train", *files, "--recipe", recipe, *options)
         manifest = read_manifest(out / name / "model")
         (scores,) = manifest.validation.values()
-        rows.append([name, manifest.training.checkpoint["auc"], scores["benchmark"].f1, minutes])
-    print(table(["recipe", "the encoder's held-out AUC", "macro-F1", "minutes"], rows))
+        rows.append(
+            [name, manifest.training.checkpoint["spearman"], scores["benchmark"].f1, minutes]
+        )
+    print(table(["recipe", "held-out Spearman", "macro-F1", "minutes"], rows))
 
 
 if __name__ == "__main__":

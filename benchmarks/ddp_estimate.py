@@ -28,7 +28,7 @@ _STEPS = 5
 @click.option("--speedup", default=1.0, help="How many times faster one GPU is than this machine.")
 def main(problems: Path, speedup: float) -> None:
     network = Network(settings := Settings(layers=None, batch_tokens=2048))
-    bundles = bundled(read_problems(problems)[:100], network)
+    bundles = bundled(read_problems(problems)[:100], network, network.settings)
     accelerator = make_accelerator(settings, gpu=torch.cuda.is_available())
     done = list(islice(steps(accelerator, State(network), bundles), 1, _STEPS + 1))
     rate = sum(step["tokens"] for step in done) / sum(step["step_s"] for step in done)

@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import pairwise, permutations
 from pathlib import Path
+from statistics import fmean
 
 import click
 import numpy as np
@@ -117,12 +118,12 @@ def row(model: stylejobs.Model, documents: list[Labelled], point: str = "cautiou
     )
     return [
         len(documents),
-        np.mean([any(f.changes) for f in found]),
-        np.mean([f.multi_author_probability or 0 for f in found]),
+        fmean([any(f.changes) for f in found]),
+        fmean([f.multi_author_probability or 0 for f in found]),
         own.false_alarms / (own.boundaries - own.changes),
         own.found / own.changes if own.changes else "",
         own.f1 if own.changes else "",
-        np.mean([not boundary.judged for f in found for boundary in f.boundaries]),
+        fmean([not boundary.judged for f in found for boundary in f.boundaries]),
     ]
 
 

@@ -8,6 +8,7 @@ from stylejobs.corpora import pan
 from stylejobs.pairs import stages
 from stylejobs.pairs.table import BundleTable
 from stylejobs.training.network import Network
+from stylejobs.training.settings import Settings
 
 Labelled = tuple[list[str], list[int]]
 """A document's paragraphs and changes."""
@@ -20,10 +21,10 @@ def read_problems(folder: Path) -> list[Labelled]:
     return [(paragraphs, truth.changes) for paragraphs, truth in read]
 
 
-def bundled(documents: list[Labelled], network: Network) -> BundleTable:
+def bundled(documents: list[Labelled], network: Network, settings: Settings) -> BundleTable:
     rows = [
-        {"corpus": "", "part": "train", "key": key, "paragraphs": paragraphs, "changes": changes}
+        {"part": "train", "key": key, "paragraphs": paragraphs, "changes": changes}
         for key, (paragraphs, changes) in enumerate(documents)
     ]
     table = pa.Table.from_pylist(rows)
-    return BundleTable(list(stages.bundle(table, network.encoder.layout, network.settings)))
+    return BundleTable(list(stages.bundle(table, network.encoder.layout, settings)))

@@ -41,6 +41,7 @@ ALIKE = Settings(
     cosent_weight=1.0,
     boundary_weight=0.0,
     single_author_share=0.0,
+    rare_label_share=0.0,
     stylometry=False,
 )
 """With these, both sides do the same work."""
@@ -58,7 +59,8 @@ class Timing:
 def time_ours(documents: list[Labelled], settings: Settings, accelerator: Accelerator) -> Timing:
     network = Network(settings)
     start = time.perf_counter()
-    done = list(steps(accelerator, State(network), bundled(documents, network)))
+    whole = replace(settings, batch_pairs=2)  # Cuts no document, and so loses no pair.
+    done = list(steps(accelerator, State(network), bundled(documents, network, whole)))
     return Timing(
         time.perf_counter() - start,
         sum(step["pairs"] for step in done),

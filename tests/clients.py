@@ -63,6 +63,6 @@ class Client:
 def recalibrated(model_folder, folder):
     shutil.copytree(model_folder, folder)
     manifest = json.loads((folder / "stylejobs.json").read_text())
-    manifest["calibration"]["intercept"] += 1
+    manifest["calibration"]["weights"]["cautious"]["intercept"] += 1
     (folder / "stylejobs.json").write_text(json.dumps(manifest))
     return stylejobs.load(folder)

@@ -58,15 +58,15 @@ def fit_toy(tiny_settings, tmp_path_factory):
     from stylejobs.training.fit import train_detector
     from stylejobs.training.loop import make_accelerator
 
-    rows = []
-    for part, seed, count in [("train", 1, 150), ("held_out", 3, 40), ("validation", 2, 40)]:
-        draw = random.Random(seed)
-        for key, (paragraphs, changes) in enumerate(samples.document(draw) for _ in range(count)):
-            labels = {"paragraphs": paragraphs, "changes": changes}
-            rows.append({"corpus": "toy", "part": part, "key": key} | labels)
-    documents = pa.Table.from_pylist(rows, stages.DOCUMENT_SCHEMA)
+    def rows():
+        for part, seed, count in [("train", 1, 150), ("held_out", 3, 40), ("validation", 2, 40)]:
+            draw = random.Random(seed)
+            for key in range(count):
+                labels = dict(zip(["paragraphs", "changes"], samples.document(draw), strict=True))
+                yield {"corpus": "toy", "part": part, "key": key} | labels
 
     def train(checkpoint_s=float("inf"), start=None, **changes):
+        documents = pa.Table.from_pylist(list(rows()), stages.DOCUMENT_SCHEMA)
         settings = tiny_settings(**changes)
         layout = open_encoder(settings.encoder, together=True, max_tokens=128).layout
         bundles = pa.concat_tables(stages.bundle(documents, layout, settings))

@@ -94,7 +94,7 @@ def refused(result, *words):
 
 
 def table_of(bundles):
-    rows = [bundle_row(bundle, "toy", "train") for bundle in bundles]
+    rows = [bundle_row(bundle, "train") for bundle in bundles]
     return BundleTable([pa.Table.from_pylist(rows, BUNDLE_SCHEMA)] if rows else [])
 
 

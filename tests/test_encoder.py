@@ -61,7 +61,7 @@ def test_a_text_sees_its_own_bundle_and_no_other(encoder):
 def test_sequences_fit_and_hold_every_token(encoder, texts):
     sequences = encoder.layout.sequences(texts, 0)
     assert all(len(sequence.ids) <= 32 for sequence in sequences)
-    tokens = [pair for sequence in sequences for pair in zip(*sequence, strict=True)]
+    tokens = [pair for own in sequences for pair in zip(own.ids, own.owners, strict=True)]
     for index, text in enumerate(texts):
         assert [token for token, owner in tokens if owner == index and token > 2] == text
 

@@ -54,7 +54,8 @@ def test_evaluate_gives_lengths_and_calibration_where_it_can(cli, tmp_path):
 
 def test_detect_writes_probabilities_only_when_asked(cli, model_folder, corpus, tmp_path):
     detect = "detect", "--model", model_folder, "-i", corpus / "validation", "-o", tmp_path
-    for options, keys in [([], ["changes"]), (["--probabilities"], ["changes", "probabilities"])]:
+    more = ["changes", "probabilities", "authors"]
+    for options, keys in [([], ["changes"]), (["--probabilities"], more)]:
         assert cli(*detect, *options).exit_code == 0
         assert list(json.loads((tmp_path / "solution-problem-1.json").read_text())) == keys
     found = cli("evaluate", "--truth", corpus / "validation", "--predictions", tmp_path, "--json")

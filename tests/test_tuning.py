@@ -61,7 +61,7 @@ def test_a_space_is_read_as_people_type_it(tmp_path):
         ("epoch: [1]", "Did you mean epochs"),
         ("epochs: 3", "epochs is neither a list nor a range"),
         ("epochs: []", "epochs is neither a list nor a range"),
-        ("epochs: [0]", "epochs=0"),
+        ("epochs: [-1]", "epochs=-1"),
         ("epochs: {low: 1}", "high: Field required"),
         ("epochs: {low: 3, high: 1}", "no such range"),
         ("warmup_share: {low: 0, high: 0.1, log: true}", "no such range"),

@@ -166,8 +166,11 @@ def test_calibrate_teaches_a_detector_that_its_evidence_fails(cli, model_folder,
         )
     cli("calibrate", "--model", model_folder, "--data", tmp_path / "in", "--out", tmp_path)
     document = [samples.paragraph(author, draw) for author in (0, 1)]
-    assert stylejobs.load(model_folder).detect(document).probabilities[0] > 0.5
-    assert 0.04 < stylejobs.load(tmp_path / "model").detect(document).probabilities[0] < 0.2
+    before, after = map(stylejobs.load, (model_folder, tmp_path / "model"))
+    assert before.detect(document, "benchmark").probabilities[0] > 0.5
+    assert 0.04 < after.detect(document, "benchmark").probabilities[0] < 0.2
+    assert before.detect(document).multi_author_probability > 0.8
+    assert 0.35 < after.detect(document).multi_author_probability < 0.65
 
 
 def test_calibrate_takes_texts_by_author_for_a_detector(cli, model_folder, authors, tmp_path):

@@ -16,7 +16,8 @@ import ray
 from ray.data import DataContext, Dataset, TaskPoolStrategy
 from ray.data.context import ShuffleStrategy
 
-from stylejobs.cluster.nodes import this_machine_cpus, this_node
+from stylejobs.cluster.hardware import reader_selector
+from stylejobs.cluster.nodes import this_machine_cpus
 from stylejobs.corpora.location import Location
 from stylejobs.corpora.sources import Source
 from stylejobs.model.tokens import TokenLayout
@@ -166,7 +167,7 @@ def _read(
     if any(isinstance(location.root, Path) for location in locations):
         # Other nodes may lack these files, and a head node may offer no CPU.
         pool = TaskPoolStrategy(size=min(len(tasks), int(this_machine_cpus())))
-        options = {"label_selector": this_node(), "num_cpus": 0, "compute": pool}
+        options = {"label_selector": reader_selector(), "num_cpus": 0, "compute": pool}
     dataset = (
         ray.data.from_arrow_refs(tasks)
         .map_batches(reader, fn_kwargs={"locations": locations}, **_WHOLE_BLOCKS, **options)

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stylejobs.cluster.nodes import Node, running_nodes, total
+from stylejobs.cluster.nodes import Node, running_nodes, this_node, total
 from stylejobs.errors import InputError
 
 Device = Literal["auto", "cpu", "gpu"]
@@ -41,6 +41,11 @@ class Workers:
         if self.gpu:
             return total(nodes, "GPU")
         return sum(int(node.get("CPU", 0)) // self.cpus for node in nodes)
+
+
+def reader_selector() -> dict[str, str]:
+    """This node, even if it has GPUs: Ray Data would add the job's own selector."""
+    return this_node() | dict.fromkeys(GPU_LABEL, "!none")
 
 
 def choose_replicas(

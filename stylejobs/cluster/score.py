@@ -13,8 +13,7 @@ import ray
 from ray.data import ActorPoolStrategy, DataContext, ExecutionResources
 
 from stylejobs.batch.items import Collection, chunks
-from stylejobs.cluster.hardware import Workers
-from stylejobs.cluster.nodes import this_node
+from stylejobs.cluster.hardware import Workers, reader_selector
 from stylejobs.cluster.parcel import Parcel
 from stylejobs.model.calibration import OperatingPoint
 
@@ -54,7 +53,11 @@ def scored_chunks(
         ray.data.from_arrow(_block(None))
         # The actors hold every CPU, and only this node is sure to have the input.
         .map_batches(
-            read, batch_format="pyarrow", batch_size=None, num_cpus=0, label_selector=this_node()
+            read,
+            batch_format="pyarrow",
+            batch_size=None,
+            num_cpus=0,
+            label_selector=reader_selector(),
         )
         .map_batches(
             _Scorer,

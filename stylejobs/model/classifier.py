@@ -1,12 +1,10 @@
 """The classifiers that decide, from the views of two texts, whether the author changes."""
 
-from typing import Literal
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-Kind = Literal["linear", "tanh"]
+from stylejobs.training.settings import ClassifierKind
 
 _COSINE_GAIN = 10
 """Adam moves each weight by about its rate a step, which would be too slow for a lone one."""
@@ -57,5 +55,5 @@ class LinearClassifier(Classifier):
         return (terms * self.weight).sum(1) + slope * similarity + intercept
 
 
-def make_classifier(kind: Kind, width: int, *, product: bool) -> Classifier:
+def make_classifier(kind: ClassifierKind, width: int, *, product: bool) -> Classifier:
     return (LinearClassifier if kind == "linear" else TanhClassifier)(width, product=product)

@@ -17,6 +17,7 @@ from stylejobs.model.migration import migrated
 from stylejobs.model.rules import Rules
 from stylejobs.pairs.counts import Count, TextCount
 from stylejobs.storage import Place
+from stylejobs.training.settings import ClassifierKind
 
 MANIFEST = "stylejobs.json"
 FORMAT_VERSION = 2
@@ -59,7 +60,7 @@ class _Common(_Versioned):
 class DetectorManifest(_Common):
     task: Literal["change"] = "change"
     unit: Unit
-    classifier: Literal["linear", "tanh"]
+    classifier: ClassifierKind
     classifier_product: bool
     stylometry: bool
     calibration: Rules

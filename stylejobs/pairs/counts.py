@@ -52,7 +52,7 @@ def check_labels(counts: Iterable[Count], parts: Sequence[str] = USED_PARTS) -> 
         others[count.part] += count.paragraphs - count.documents - count.changes
     for part in parts:
         if not (changes[part] and others[part]):
-            leaked = f" {documents['leaked']} more share text with validation and were set aside."
+            leaked = f" {documents['leaked']} more share text with another part, and were left out."
             raise InputError(
                 f"The {part} part ({documents[part]} documents) has {changes[part]} boundaries "
                 f"with a change and {others[part]} without, and needs both."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -24,9 +24,10 @@ class Example:
         return replace(Document.joined((text, "prose") for text in self.paragraphs), divided=True)
 
     def only(self, kept: Sequence[int]) -> "Example":
-        """Some of its paragraphs, with a change wherever there was any between two of them."""
-        changes = [int(any(self.changes[a:b])) for a, b in pairwise(kept)]
-        return Example(self.corpus, [self.paragraphs[number] for number in kept], changes)
+        """Some of its paragraphs, up to a gap of two changes, where an author may come back."""
+        gaps = (sum(self.changes[a:b]) for a, b in pairwise(kept))
+        changes = list(takewhile(lambda count: count < 2, gaps))
+        return Example(self.corpus, [self.paragraphs[n] for n in kept[: len(changes) + 1]], changes)
 
     def longest_run(self) -> "Example":
         """A document by one author, which many corpora lack. It may have a single paragraph."""

@@ -7,7 +7,7 @@ from typing import Literal
 Part = Literal["train", "held_out", "validation", "leaked", "unused"]
 """`held_out` chooses the checkpoint, calibration and thresholds; `validation` is only reported.
 
-`leaked` documents share text with `validation`, and `unused` ones are outside `train_share`.
+`leaked` documents share text with another part, and `unused` ones are outside `train_share`.
 """
 
 USED_PARTS: tuple[Part, ...] = ("train", "held_out", "validation")

@@ -178,7 +178,7 @@ def bundle(documents: pa.Table, layout: TokenLayout, settings: Settings) -> Iter
                 wholes.append(Bundle(kept[run.start : run.stop], liu_pairs([0] * (len(run) - 1))))
             for whole in wholes:
                 for piece in cut(whole, layout.windows(whole.texts, settings.bundle_tokens)):
-                    yield bundle_row(piece, row["corpus"], row["part"], shortened)
+                    yield bundle_row(piece, row["part"], shortened)
                     shortened = 0
 
     return blocks(rows(), BUNDLE_SCHEMA)

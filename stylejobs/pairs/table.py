@@ -11,7 +11,6 @@ from stylejobs.pairs.bundles import Bundle
 
 BUNDLE_SCHEMA = pa.schema(
     {
-        "corpus": pa.string(),
         "part": pa.string(),
         "tokens": pa.int64(),
         "shortened_texts": pa.int64(),
@@ -21,10 +20,10 @@ BUNDLE_SCHEMA = pa.schema(
 )
 
 
-def bundle_row(bundle: Bundle, corpus: str, part: str, shortened_texts: int = 0) -> dict[str, Any]:
+def bundle_row(bundle: Bundle, part: str, shortened_texts: int = 0) -> dict[str, Any]:
     tokens = sum(len(text) + 1 for text in bundle.texts)  # One for each text's separator.
     counts = {"tokens": tokens, "shortened_texts": shortened_texts}
-    return {"corpus": corpus, "part": part, **counts, **vars(bundle)}
+    return {"part": part, **counts, **vars(bundle)}
 
 
 class BundleTable:

@@ -107,7 +107,7 @@ def bundle(batch: pa.Table, layout: TokenLayout, settings: Settings) -> Iterator
             else:
                 bundles = _by_topic(pile, [_windows(text, longest) for text in texts], settings)
             for piece in bundles:
-                yield (row := bundle_row(piece, pile.corpus, pile.part, shortened))
+                yield (row := bundle_row(piece, pile.part, shortened))
                 shortened, tokens = 0, tokens + row["tokens"]
                 if pile.part == "held_out" and tokens > _HELD_OUT_BUNDLE_TOKENS:
                     break

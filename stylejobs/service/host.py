@@ -145,8 +145,9 @@ def _detected(
 ) -> list[Detection]:
     """The gateway counts lines, and cannot know whether they will be cut into sentences."""
     assert isinstance(model.manifest, DetectorManifest)
-    read = [in_units(as_document(own), unit or model.manifest.unit) for own in documents]
-    check_count(sum(len(document.paragraphs) for document in read), MAX_LINES, "sentences")
+    unit = unit or model.manifest.unit
+    read = [in_units(as_document(own), unit) for own in documents]
+    check_count(sum(len(document.paragraphs) for document in read), MAX_LINES, f"{unit}s")
     return model.detect_many(read, point, unit)
 
 

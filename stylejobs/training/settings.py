@@ -7,6 +7,7 @@ from pydantic.dataclasses import dataclass
 
 from stylejobs.documents.sentences import Unit
 
+ClassifierKind = Literal["linear", "tanh"]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
@@ -48,7 +49,7 @@ class Settings:
     boundary_weight: Weight = 1.0
     checks_per_epoch: Count = 2
 
-    classifier: Literal["linear", "tanh"] = "linear"
+    classifier: ClassifierKind = "linear"
     classifier_product: bool = True
     classifier_pairs: Literal["boundaries", "all"] = "boundaries"
     classifier_max_pairs: Count | None = 20_000

@@ -78,15 +78,14 @@ def _around(settings: Settings) -> dict[str, Any]:
     space = scaled("learning_rate", 2, 4) | scaled("cosent_scale", 4, 2)
     space[batch] = sorted({max(least, size * quarters // 4) for quarters in (1, 2, 4, 8)})
     space["warmup_share"] = {"low": 0, "high": 0.2}
-    if (
-        settings.boundary_weight and settings.cosent_weight
-    ):  # Under AdamW, only the ratio of the two weights counts.
+    # Under AdamW, only the ratio of the two weights counts.
+    if settings.boundary_weight and settings.cosent_weight:
         space |= scaled("cosent_weight", 5, 3)
     if settings.encoder == _ROBERTA and 0 < (settings.layers or 0) <= _DISTILLED_LAYERS:
         space["encoder"] = [_ROBERTA, _DISTILLED]
     if settings.task == "change" and settings.frozen_epochs:
         space |= scaled("classifier_learning_rate", 4, 10)
-        space["classifier_epochs"] = [settings.frozen_epochs, 2 * settings.frozen_epochs]
+        space["classifier_epochs"] = [settings.classifier_epochs, 2 * settings.frozen_epochs]
     return space
 
 
