@@ -26,9 +26,10 @@ RECIPES = {
 @click.argument("corpus", type=Path)
 @click.argument("out", type=Path)
 @click.option("--layers", default=2, show_default=True)
-@click.option("--share", default=0.25, show_default=True, help="Of the training documents.")
+@click.option("--share", default=0.2, show_default=True, help="Of the training documents.")
 def main(corpus: Path, out: Path, layers: int, share: float) -> None:
-    budget = f"layers={layers}", f"train_share={share}", "epochs=1", "checks_per_epoch=1"
+    budget = [f"layers={layers}", f"train_share={share}", "epochs=1", "checks_per_epoch=1"]
+    budget += ["int8=false"]
     rows = []
     for name, (recipe, *changes) in RECIPES.items():
         minutes: float | str = ""
@@ -38,10 +39,9 @@ def main(corpus: Path, out: Path, layers: int, share: float) -> None:
             _, minutes = stylejobs("train", *files, "--recipe", recipe, *options)
         manifest = read_manifest(out / name / "model")
         (scores,) = manifest.validation.values()
-        rows.append(
-            [name, manifest.training.checkpoint["spearman"], scores["benchmark"].f1, minutes]
-        )
-    print(table(["recipe", "held-out Spearman", "macro-F1", "minutes"], rows))
+        check = manifest.training.checkpoint
+        rows.append([name, check["spearman"], check["auc"], scores["benchmark"].f1, minutes])
+    print(table(["recipe", "held-out Spearman", "held-out AUC", "macro-F1", "minutes"], rows))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Find where the author changes in a document, and whether two texts share one, from style."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Detection", "Document", "InputError", "Model", "Verdict", "load", "read"]
 
+# ONNX Runtime reads this as it is imported, by us or by another library.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 # Imported when first used, so that `stylejobs --help` waits for neither NumPy nor torch.
 _HOMES = {
     "Detection": "scoring.detection",
@@ -23,11 +27,11 @@ _HOMES = {
 }
 
 
-def load(model: str | Path) -> "Model":
-    """Open a model folder, or a Hugging Face Hub id."""
+def load(model: str | Path, *, int8: bool = True) -> "Model":
+    """Open a model folder, or a Hugging Face Hub id. Without `int8`, it scores in float32."""
     from stylejobs.scoring.model import Model
 
-    return Model(model)
+    return Model(model, int8=int8)
 
 
 def read(file: str | Path) -> "Document":

@@ -32,6 +32,7 @@ WORDS = [
 ]
 HABITS = ["well,", "indeed;", "lol", "hence", "sort-of", "(yes)", "alas!", "OK?"]
 TINY = {"max_tokens": 128, "batch_tokens": 512, "learning_rate": 3e-3, "precision": "float32"}
+TINY["int8"] = False  # An export takes ten seconds.
 
 
 def paragraph(author, draw):

@@ -1,16 +1,11 @@
-"""A Hugging Face encoder that turns texts into mean-pooled embeddings."""
+"""Turning texts into mean-pooled embeddings, whatever computes the tokens' states."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
-from stylejobs.model.packing import PACKED_ATTENTION, can_pack, first_position
 from stylejobs.model.tokens import TokenLayout, TokenSequence
 
 _PASS_TOKENS_CPU = 3072
@@ -19,34 +14,13 @@ _MAX_PADDING = 0.1
 _TEXTS_A_STEP = 32
 
 
-@contextmanager
-def _flat_memory() -> Iterator[None]:
-    """Scoring does without oneDNN, which keeps a GELU kernel for each length that it meets.
-
-    Those fragment the heap, so memory grows by about 1 MB a document (torch 2.13).
-    """
-    before = torch.backends.mkldnn.enabled
-    scoring = torch.is_inference_mode_enabled() and not torch.is_autocast_enabled("cpu")
-    torch.backends.mkldnn.enabled = before and not scoring  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        torch.backends.mkldnn.enabled = before
-
-
 class Encoder(nn.Module):
-    def __init__(
-        self, transformer: PreTrainedModel, tokenizer: Any, *, together: bool, max_tokens: int
-    ) -> None:
+    packed = True
+    """Whether sequences of unlike length cost no padding."""
+
+    def __init__(self, layout: TokenLayout, width: int, *, together: bool) -> None:
         super().__init__()
-        self.transformer = transformer
-        self.tokenizer = tokenizer
-        self.together = together
-        self.layout = TokenLayout.of(tokenizer.backend_tokenizer, max_tokens)
-        self.width: int = transformer.config.hidden_size
-        self.packed = can_pack(transformer.config)
-        if self.packed:
-            transformer.set_attn_implementation(PACKED_ATTENTION)
+        self.layout, self.width, self.together = layout, width, together
         self.shared_pass: Callable[[list[TokenSequence]], Tensor] | None = None
         """Takes the place of `token_states`, where a service merges several requests' passes."""
 
@@ -67,7 +41,7 @@ class Encoder(nn.Module):
             sequences += self.layout.sequences(group, count)
             count += len(group)
 
-        device = self.transformer.device
+        device = self.device
         sums = torch.zeros(3 * count, self.width, device=device)
         sizes = torch.zeros(3 * count, 1, device=device)
         for batch in self.passes(sequences):
@@ -96,8 +70,12 @@ class Encoder(nn.Module):
         return embeddings
 
     @property
+    def device(self) -> torch.device:
+        return torch.device("cpu")
+
+    @property
     def pass_tokens(self) -> int:
-        return _PASS_TOKENS_CPU if self.transformer.device.type == "cpu" else _PASS_TOKENS_GPU
+        return _PASS_TOKENS_CPU if self.device.type == "cpu" else _PASS_TOKENS_GPU
 
     def passes(self, sequences: list[TokenSequence]) -> Iterator[list[TokenSequence]]:
         """Group sequences of like length, to bound each forward pass's size and padding."""
@@ -115,19 +93,6 @@ class Encoder(nn.Module):
         if batch:
             yield batch
 
-    @_flat_memory()
     def token_states(self, batch: list[TokenSequence]) -> Tensor:
         """The last layer's state of every real token, end to end: (tokens, width)."""
-        device, sequences = self.transformer.device, [sequence.ids for sequence in batch]
-        lengths = list(map(len, sequences))
-        if self.packed:
-            positions = torch.cat([torch.arange(length) for length in lengths])
-            return self.transformer(
-                input_ids=torch.tensor([list(chain.from_iterable(sequences))], device=device),
-                position_ids=positions[None].to(device) + first_position(self.transformer.config),
-                sequence_lengths=lengths,
-            ).last_hidden_state.squeeze(0)
-        width, pad = max(lengths), self.tokenizer.pad_token_id or 0
-        ids = torch.tensor([s + [pad] * (width - len(s)) for s in sequences], device=device)
-        real = (torch.arange(width) < torch.tensor(lengths)[:, None]).to(device)
-        return self.transformer(input_ids=ids, attention_mask=real.long()).last_hidden_state[real]
+        raise NotImplementedError

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import safetensors.numpy
 import safetensors.torch
@@ -16,11 +17,20 @@ from stylejobs.model.card import model_card
 from stylejobs.model.classifier import make_classifier
 from stylejobs.model.detector import Detector
 from stylejobs.model.encoder import Encoder
-from stylejobs.model.manifest import MANIFEST, Manifest, VerifierManifest, read_manifest
-from stylejobs.model.pretrained import open_encoder, save_encoder
+from stylejobs.model.manifest import (
+    MANIFEST,
+    DetectorManifest,
+    Manifest,
+    VerifierManifest,
+    read_manifest,
+)
 from stylejobs.model.reference import Reference
 from stylejobs.model.stylometer import Stylometer
+from stylejobs.model.tokens import TokenLayout
 from stylejobs.storage import Place, is_uri
+
+if TYPE_CHECKING:
+    from stylejobs.model.transformer import TorchEncoder
 
 _HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 _HEADS = {"change": "classifier.safetensors", "verify": "reference.safetensors"}
@@ -31,13 +41,25 @@ _REQUIRED = (
     "tokenizer.json",
     "tokenizer_config.json",
 )
+_GRAPH = "int8.onnx"
+_SCORING = sorted([*_REQUIRED, *_HEADS.values(), _GRAPH])
 
 Head = Detector | Reference
 """What turns embeddings into a task's evidence."""
 
 
-def save_model(encoder: Encoder, head: Head, manifest: Manifest, folder: Path) -> None:
+def save_model(
+    encoder: "TorchEncoder",
+    head: Head,
+    manifest: Manifest,
+    folder: Path,
+    graph: bytes | None = None,
+) -> None:
+    from stylejobs.model.pretrained import save_encoder
+
     save_encoder(encoder, folder)
+    if graph:
+        (folder / _GRAPH).write_bytes(graph)
     if isinstance(head, Detector):
         safetensors.torch.save_file(head.tensors(), folder / _HEADS["change"])
     else:
@@ -62,14 +84,14 @@ def _sentence_transformers_files(encoder: Encoder) -> dict[str, object]:
     }
 
 
-def open_model(folder: Path) -> tuple[Encoder, Head, Manifest]:
+def open_model(folder: Path, *, int8: bool = True) -> tuple[Encoder, Head, Manifest]:
+    """With `int8`, the encoder is the exported graph if the model has one."""
     heads = [name for name in _HEADS.values() if (folder / name).is_file()]
     _require(folder, MANIFEST, *(heads or [" or ".join(_HEADS.values())]), *_REQUIRED[1:])
     manifest = read_manifest(folder)
     _require(folder, _HEADS[manifest.task])
-    encoder = open_encoder(
-        str(folder), together=manifest.context == "together", max_tokens=manifest.max_tokens
-    )
+    exported = isinstance(manifest, DetectorManifest) and manifest.int8 and manifest.int8.faithful
+    encoder = (_open_graph if int8 and exported else open_float32)(folder, manifest)
     file = folder / _HEADS[manifest.task]
     try:
         if isinstance(manifest, VerifierManifest):
@@ -84,10 +106,29 @@ def open_model(folder: Path) -> tuple[Encoder, Head, Manifest]:
         raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 
 
+def open_float32(folder: Path, manifest: Manifest) -> "TorchEncoder":
+    from stylejobs.model.pretrained import open_encoder  # transformers takes seconds to import.
+
+    together = manifest.context == "together"
+    return open_encoder(str(folder), together=together, max_tokens=manifest.max_tokens)
+
+
+def _open_graph(folder: Path, manifest: Manifest) -> Encoder:
+    from stylejobs.model.int8 import Int8Encoder
+
+    _require(folder, _GRAPH)
+    file = folder / "tokenizer.json"
+    try:
+        layout = TokenLayout.from_json(file.read_text(encoding="utf-8"), manifest.max_tokens)
+        file = folder / _GRAPH
+        return Int8Encoder(file.read_bytes(), layout, together=manifest.context == "together")
+    except Exception:  # Neither tokenizers nor ONNX Runtime has a narrower class.
+        raise InputError(f"{file} is damaged. Copy it again.") from None
+
+
 def scoring_files(folder: Path) -> list[Path]:
     """Those that decide a score, in order of name."""
-    names = sorted([*_REQUIRED, *_HEADS.values()])
-    return [folder / name for name in names if (folder / name).is_file()]
+    return [folder / name for name in _SCORING if (folder / name).is_file()]
 
 
 def model_digest(folder: Path) -> str:
@@ -109,8 +150,7 @@ def _require(folder: Path, *names: str) -> None:
 
 def _downloaded(place: Place) -> Path:
     """Into Hugging Face's cache, once for each state of the files."""
-    wanted = {*_REQUIRED, *_HEADS.values()}
-    found = {name: info for name, info in place.listing().items() if str(name) in wanted}
+    found = {name: info for name, info in place.listing().items() if str(name) in _SCORING}
     if MANIFEST not in map(str, found):
         raise InputError(f"There is no whole model at {place}: it lacks {MANIFEST}. Check --model.")
     state = repr([(info.path, info.size, info.mtime_ns) for info in found.values()])
@@ -133,7 +173,7 @@ def folder_of(model: str | Path) -> Path:
     # A mistyped local path must not fetch a stranger's model of that name.
     if isinstance(model, str) and _HUB_ID.fullmatch(model) and not folder.parent.exists():
         try:
-            return Path(snapshot_download(model, allow_patterns=[*_REQUIRED, *_HEADS.values()]))
+            return Path(snapshot_download(model, allow_patterns=_SCORING))
         except (OSError, ValueError):
             problem += ", and no such model could be fetched from the Hugging Face Hub"
     raise InputError(f"{problem}. Check --model.")

@@ -21,6 +21,7 @@ from stylejobs.training.settings import ClassifierKind
 
 MANIFEST = "stylejobs.json"
 FORMAT_VERSION = 2
+_LEAST_EQUAL_DECISIONS, _MOST_F1_GAP = 0.99, 0.003
 
 Scores = dict[OperatingPoint, Score]
 VerifyScores = dict[OperatingPoint, Measures]
@@ -40,6 +41,18 @@ class Training(BaseModel):
     precision: str
     workers: int
     checkpoint: dict[str, int | float]
+
+
+class Fidelity(BaseModel):
+    """The int8 graph against float32 on held-out boundaries, at the worse operating point."""
+
+    boundaries: int
+    equal_decisions: float
+    f1_gap: float
+
+    @property
+    def faithful(self) -> bool:
+        return self.equal_decisions >= _LEAST_EQUAL_DECISIONS and self.f1_gap <= _MOST_F1_GAP
 
 
 class _Versioned(BaseModel):
@@ -64,6 +77,8 @@ class DetectorManifest(_Common):
     classifier_product: bool
     stylometry: bool
     calibration: Rules
+    int8: Fidelity | None = None
+    """The folder holds the graph if this is `faithful`."""
     validation: dict[str, Scores] = {}
     """By corpus."""
     single_author: dict[str, Alarms] = {}

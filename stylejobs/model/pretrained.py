@@ -13,8 +13,8 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, PreTrainedConfig
 from transformers.utils import extract_commit_hash
 
 from stylejobs.errors import InputError, PassingError
-from stylejobs.model.encoder import Encoder
 from stylejobs.model.packing import first_position
+from stylejobs.model.transformer import TorchEncoder
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def open_encoder(
     max_tokens: int,
     layers: int | None = None,
     dropout: float | None = None,
-) -> Encoder:
+) -> TorchEncoder:
     """Load the first `layers` layers in float32. A `dropout` of None keeps the encoder's own."""
     config, tokenizer = inspect_encoder(name, layers, max_tokens)
     if dropout is not None:
@@ -91,7 +91,7 @@ def open_encoder(
         )
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise InputError(f"The encoder {name} lacks weights such as {missing[0]}. Copy it again.")
-    return Encoder(transformer, tokenizer, together=together, max_tokens=max_tokens)
+    return TorchEncoder(transformer, tokenizer, together=together, max_tokens=max_tokens)
 
 
 def revision_of(name: str) -> str | None:
@@ -100,7 +100,7 @@ def revision_of(name: str) -> str | None:
     return extract_commit_hash(config, None) if isinstance(config, str) else None
 
 
-def save_encoder(encoder: Encoder, folder: Path) -> None:
+def save_encoder(encoder: TorchEncoder, folder: Path) -> None:
     """Write what `AutoModel` and `AutoTokenizer` load."""
     with _quietly():
         encoder.transformer.save_pretrained(folder)

@@ -32,7 +32,11 @@ class TokenLayout:
 
     @classmethod
     def of(cls, tokenizer: Tokenizer, max_tokens: int) -> "TokenLayout":
-        own = Tokenizer.from_str(tokenizer.to_str())
+        return cls.from_json(tokenizer.to_str(), max_tokens)
+
+    @classmethod
+    def from_json(cls, tokenizer: str, max_tokens: int) -> "TokenLayout":
+        own = Tokenizer.from_str(tokenizer)
         own.no_padding()
         own.no_truncation()
         probe = own.encode("a")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -12,7 +13,7 @@ from stylejobs.documents.sentences import UNITS, Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.detector import Detector
-from stylejobs.model.folder import folder_of, model_digest, open_model
+from stylejobs.model.folder import folder_of, model_digest, open_float32, open_model
 from stylejobs.model.fusion import Verdict
 from stylejobs.model.manifest import DetectorManifest, VerifierManifest
 from stylejobs.model.pieces import Pieces
@@ -29,6 +30,9 @@ from stylejobs.scoring.inputs import (
     listed,
 )
 
+if TYPE_CHECKING:
+    from stylejobs.model.transformer import TorchEncoder
+
 CASES_A_BATCH = 1000
 _DOCUMENTS_A_BATCH = 256
 
@@ -37,13 +41,22 @@ AnyCase = tuple[AnyText | Sequence[AnyText], AnyText]
 
 
 class Model:
-    def __init__(self, model: str | Path) -> None:
+    def __init__(self, model: str | Path, *, int8: bool = True) -> None:
         self.folder = folder_of(model).resolve()
-        self.encoder, self.head, self.manifest = open_model(self.folder)
         device = "cuda" if torch.cuda.is_available() else "cpu"
+        int8 = int8 and device == "cpu"
+        self.encoder, self.head, self.manifest = open_model(self.folder, int8=int8)
         self.encoder.to(device).eval()
         if isinstance(self.head, Detector):
             self.head.classifier.to(device)
+
+    @cached_property
+    def float32(self) -> "TorchEncoder":
+        """The encoder for `embed`, whose numbers no check of decisions vouches for."""
+        from stylejobs.model.transformer import TorchEncoder
+
+        own = self.encoder
+        return own if isinstance(own, TorchEncoder) else open_float32(self.folder, self.manifest)
 
     @cached_property
     def sha256(self) -> str:
@@ -117,4 +130,4 @@ class Model:
     def embed(self, texts: Sequence[AnyText]) -> np.ndarray:
         """Style embeddings, (texts, width). Each text is read whole and alone."""
         given = listed(texts, "texts")
-        return self.encoder.embed(as_texts(given, "Text") if given else [])
+        return self.float32.embed(as_texts(given, "Text") if given else [])

@@ -89,7 +89,7 @@ class Host:
             HostedModel(
                 recipe=model.manifest.training.origin.recipe,
                 sha256=model.sha256,
-                device=model.encoder.transformer.device.type,
+                device=model.encoder.device.type,
                 embeds=model is self._embedder(),
                 **model.manifest.model_dump(include={"task", "scripts", "validation"}),
             )
@@ -120,9 +120,10 @@ class Host:
     def _load(self, folder: Path) -> Model:
         model = Model(folder)
         # Weights are mapped from their file, and would change if someone copied over it.
-        for parameter in model.encoder.parameters():
+        for parameter in model.float32.parameters():
             parameter.data = parameter.data.clone()
-        model.encoder.shared_pass = SharedPasses(model.encoder, self._compute)
+        for encoder in {model.encoder, model.float32}:
+            encoder.shared_pass = SharedPasses(encoder, self._compute)
         # This also takes the hash, which must happen before the folder can change again.
         log.info("Loaded the %s model %s", model.manifest.task, model.sha256)
         return model

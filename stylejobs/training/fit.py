@@ -11,23 +11,26 @@ from pathlib import Path
 
 import numpy as np
 from accelerate import Accelerator
-from accelerate.utils import broadcast, gather_object
+from accelerate.utils import broadcast, broadcast_object_list, gather_object
 
 from stylejobs.documents.scripts import common_scripts, count_letters
 from stylejobs.model.detector import Detector
+from stylejobs.model.encoder import Encoder
 from stylejobs.model.folder import save_model
 from stylejobs.model.manifest import DetectorManifest, Origin, Training, VerifierManifest
 from stylejobs.model.pretrained import revision_of
+from stylejobs.model.rules import Examine
 from stylejobs.pairs.examples import Example
 from stylejobs.pairs.piles import Pile
 from stylejobs.pairs.splits import Part
 from stylejobs.pairs.table import BundleTable
 from stylejobs.training.classifier import train_classifier
 from stylejobs.training.detector import examine_shared, validate
+from stylejobs.training.fidelity import checked, graph_of
 from stylejobs.training.frozen import embed, join_ranks
 from stylejobs.training.loop import Reporter, fine_tune
 from stylejobs.training.network import Network
-from stylejobs.training.rules import fit_rules, judged_part
+from stylejobs.training.rules import cached, fit_rules, judged_part
 from stylejobs.training.settings import Settings
 from stylejobs.training.stylometer import train_stylometer
 from stylejobs.training.verifier import fit_verifier, score_piles
@@ -50,20 +53,30 @@ def train_detector(
     network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter, rungs)
     if settings.frozen_epochs:
         _fit_classifier(accelerator, network, train, held_out, reporter)
-    stylometer = None
+    stylometer, training_examples = None, list(examples("train"))
     if settings.stylometry:
         progress = partial(reporter.log, "stylometer")
-        stylometer = train_stylometer(list(examples("train")), settings.seed, progress)
+        stylometer = train_stylometer(training_examples, settings.seed, progress)
         stylometer.load_state_dict(gather_object([stylometer.state_dict()])[0])
     encoder, detector = network.encoder, Detector(network.classifier, stylometer)
 
-    progress = partial(reporter.log, "calibration")
-    examine = partial(examine_shared, accelerator, encoder, detector, progress)
-    scripts = _scripts(network, train)
-    judged = partial(judged_part, scripts, settings.unit)
-    rules, f1 = fit_rules(list(examples("held_out")), examine, judged)
+    def examiner(encoder: Encoder, stage: str) -> Examine:
+        return partial(examine_shared, accelerator, encoder, detector, partial(reporter.log, stage))
+
+    scripts, checks = _scripts(network, train), list(examples("held_out"))
+    exact = partial(cached, {}, examiner(encoder, "calibration"))
+    rules, f1 = fit_rules(checks, exact, partial(judged_part, scripts, settings.unit))
     if rungs:
         return f1
+
+    graph = None
+    if settings.int8:
+        reporter.log("int8", 0.0)
+        if accelerator.is_main_process:
+            graph = graph_of(encoder, detector, training_examples)
+        (graph,) = broadcast_object_list([graph])
+    rounded = checked(graph, encoder, checks, rules, exact, partial(examiner, stage="int8"))
+    scorer = rounded.encoder if rounded.encoder and encoder.device.type == "cpu" else encoder
 
     manifest = DetectorManifest(
         context=settings.context,
@@ -74,16 +87,17 @@ def train_detector(
         classifier_product=settings.classifier_product,
         stylometry=settings.stylometry,
         calibration=rules,
+        int8=rounded.fidelity,
         training=training,
     )
     manifest.validation, manifest.single_author = validate(
         accelerator,
         examples("validation"),
-        partial(detector.evidence, encoder),
+        partial(detector.evidence, scorer),
         manifest,
         partial(reporter.log, "validation"),
     )
-    reporter.keep("model", partial(save_model, encoder, detector, manifest))
+    reporter.keep("model", partial(save_model, encoder, detector, manifest, graph=rounded.graph))
     return f1
 
 

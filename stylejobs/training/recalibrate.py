@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from stylejobs.corpora.sources import Source, find_sources
 from stylejobs.model.detector import Detector
+from stylejobs.model.encoder import Encoder
 from stylejobs.model.folder import Head, save_model
 from stylejobs.model.manifest import DetectorManifest, Manifest, VerifierManifest
 from stylejobs.model.reference import Reference
@@ -17,8 +18,9 @@ from stylejobs.pairs import local, text_stages
 from stylejobs.pairs.examples import examples_in
 from stylejobs.scoring.model import Model
 from stylejobs.storage import Place
+from stylejobs.training.fidelity import checked, graph_of
 from stylejobs.training.output import Output
-from stylejobs.training.rules import fit_rules, judged_part
+from stylejobs.training.rules import cached, fit_rules, judged_part
 from stylejobs.training.run import Run
 from stylejobs.training.verifier import fit_verifier
 
@@ -32,12 +34,12 @@ def recalibrate(model: Model, data: Sequence[str | Path], output: Output) -> Non
     head: Head
     manifest: Manifest
     if isinstance(model.manifest, VerifierManifest):
-        head, manifest = _verifier(model, model.manifest, sources)
+        (head, manifest), graph = _verifier(model, model.manifest, sources), None
     else:
-        head, manifest = model.head, _detector(model, model.manifest, sources)
+        head, (manifest, graph) = model.head, _detector(model, model.manifest, sources)
     run = Run(output.new_folder("run-"))
     with tempfile.TemporaryDirectory() as folder:
-        save_model(model.encoder, head, manifest, Path(folder))
+        save_model(model.float32, head, manifest, Path(folder), graph)
         run.keep("model", Place.of(folder).files())
     output.publish(run)
     run.folder.remove()
@@ -53,15 +55,25 @@ def _verifier(
     return reference, manifest.model_copy(update=changes)
 
 
-def _detector(model: Model, manifest: DetectorManifest, sources: list[Source]) -> DetectorManifest:
-    def examine(documents: Sequence[Sequence[str]]) -> list[Evidence]:
-        assert isinstance(model.head, Detector)
+def _detector(
+    model: Model, manifest: DetectorManifest, sources: list[Source]
+) -> tuple[DetectorManifest, bytes | None]:
+    """Also the int8 graph, which has to prove itself on these texts and under the new rules."""
+    detector = model.head
+    assert isinstance(detector, Detector)
+
+    def examine(encoder: Encoder, documents: Sequence[Sequence[str]]) -> list[Evidence]:
         starts = tqdm(range(0, len(documents), _DOCUMENTS_A_BATCH), desc="scoring", disable=None)
         batches = (documents[start : start + _DOCUMENTS_A_BATCH] for start in starts)
-        return [own for batch in batches for own in model.head.evidence(model.encoder, batch)]
+        return [own for batch in batches for own in detector.evidence(encoder, batch)]
 
     table, counts = local.read_documents(sources, manifest.unit)
-    judged = partial(judged_part, manifest.scripts, manifest.unit)
-    rules, _ = fit_rules(list(examples_in([table], "held_out")), examine, judged)
-    changes = {"calibration": rules, "validation": {}, "single_author": {}, "calibrated_on": counts}
-    return manifest.model_copy(update=changes)
+    examples, encoder = list(examples_in([table], "held_out")), model.float32
+    exact = partial(cached, {}, partial(examine, encoder))
+    rules, _ = fit_rules(examples, exact, partial(judged_part, manifest.scripts, manifest.unit))
+    wanted = manifest.training.settings.get("int8", True)
+    graph = graph_of(encoder, detector, examples) if wanted else None
+    rounded = checked(graph, encoder, examples, rules, exact, lambda own: partial(examine, own))
+    changes = {"calibration": rules, "int8": rounded.fidelity, "calibrated_on": counts}
+    scores: dict[str, object] = {"validation": {}, "single_author": {}}
+    return manifest.model_copy(update=changes | scores), rounded.graph

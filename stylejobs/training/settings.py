@@ -57,6 +57,7 @@ class Settings:
     classifier_batch_pairs: Count = 64
     classifier_learning_rate: Positive = 2e-5
     stylometry: bool = True
+    int8: bool = True
 
     bundle_authors: Annotated[int, Field(ge=2)] = 4
     bundle_texts: Annotated[int, Field(ge=2)] = 4
