@@ -9,7 +9,7 @@ holds is not trained again.
 from pathlib import Path
 
 import click
-from pan import stylejobs
+from timed import stylejobs
 
 from stylejobs.model.manifest import read_manifest
 from stylejobs.tables import table

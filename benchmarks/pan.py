@@ -6,29 +6,19 @@ Options after the two folders go to `stylejobs train`. Whatever OUT already hold
 """
 
 import json
-import subprocess
-import sys
-import time
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
 import click
 from problems import read_problems
+from timed import stylejobs
 
 from stylejobs.corpora.pan import read_solution
 from stylejobs.evaluation.metrics import macro_f1
 from stylejobs.pairs.splits import BOILERPLATE_DOCUMENTS, fingerprints
 
 TIERS = ["easy", "medium", "hard"]
-
-
-def stylejobs(*arguments: object) -> tuple[str, float]:
-    """Standard output, and the minutes that the whole process took."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "stylejobs", *map(str, arguments)]
-    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
-    return done.stdout, (time.perf_counter() - start) / 60
 
 
 def without_boilerplate(tier: Path, solutions: Path, boilerplate: set[int]) -> tuple[int, float]:
