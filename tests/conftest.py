@@ -58,15 +58,16 @@ def fit_toy(tiny_settings, tmp_path_factory):
     from stylejobs.training.fit import train_detector
     from stylejobs.training.loop import make_accelerator
 
-    def rows():
-        for part, seed, count in [("train", 1, 150), ("held_out", 3, 40), ("validation", 2, 40)]:
+    def rows(held_out):
+        sizes = [("train", 1, 150), ("held_out", 3, held_out), ("validation", 2, 40)]
+        for part, seed, count in sizes:
             draw = random.Random(seed)
             for key in range(count):
                 labels = dict(zip(["paragraphs", "changes"], samples.document(draw), strict=True))
                 yield {"corpus": "toy", "part": part, "key": key} | labels
 
-    def train(checkpoint_s=float("inf"), start=None, **changes):
-        documents = pa.Table.from_pylist(list(rows()), stages.DOCUMENT_SCHEMA)
+    def train(checkpoint_s=float("inf"), start=None, held_out=40, **changes):
+        documents = pa.Table.from_pylist(list(rows(held_out)), stages.DOCUMENT_SCHEMA)
         settings = tiny_settings(**changes)
         layout = open_encoder(settings.encoder, together=True, max_tokens=128).layout
         bundles = pa.concat_tables(stages.bundle(documents, layout, settings))

@@ -1,5 +1,6 @@
 """The exported graph: where it is used, and that it stands in for float32."""
 
+import asyncio
 import json
 import random
 import shutil
@@ -10,9 +11,10 @@ import torch
 
 import stylejobs
 from stylejobs.errors import InputError
-from stylejobs.model import manifest
 from stylejobs.model.int8 import Int8Encoder
 from stylejobs.model.pretrained import open_encoder
+from stylejobs.service.host import Host
+from stylejobs.training import fidelity
 from stylejobs.training.export import export
 from stylejobs.training.quantize import Inputs, Int8Linear
 
@@ -21,7 +23,7 @@ DOCUMENTS = [samples.document(random.Random(seed))[0] for seed in range(100, 130
 
 @pytest.fixture(scope="module")
 def folder(fit_toy):
-    return fit_toy(epochs=3, int8=True).folder / "model"
+    return fit_toy(held_out=100, epochs=3, int8=True).folder / "model"
 
 
 def probabilities(model, documents=DOCUMENTS):
@@ -69,7 +71,7 @@ def test_a_cut_or_missing_file_is_named(folder, tmp_path, name):
 
 
 def test_a_graph_that_fails_its_check_is_left_out(cli, folder, corpus, tmp_path, monkeypatch):
-    monkeypatch.setattr(manifest, "_LEAST_EQUAL_DECISIONS", 1.01)
+    monkeypatch.setattr(fidelity, "_LEAST_EQUAL_DECISIONS", 1.01)
     assert cli("calibrate", "--model", folder, "--data", corpus, "--out", tmp_path).exit_code == 0
     assert json.loads((tmp_path / "model/stylejobs.json").read_text())["int8"]["boundaries"] > 200
     assert not (tmp_path / "model/int8.onnx").exists()
@@ -77,11 +79,28 @@ def test_a_graph_that_fails_its_check_is_left_out(cli, folder, corpus, tmp_path,
     assert probabilities(default) == probabilities(exact)
 
 
-@pytest.mark.parametrize(
-    ("equal", "gap", "faithful"), [(0.99, 0.003, True), (0.989, 0, False), (1, 0.0031, False)]
-)
-def test_what_counts_as_faithful(equal, gap, faithful):
-    assert manifest.Fidelity(boundaries=1, equal_decisions=equal, f1_gap=gap).faithful == faithful
+def test_too_few_boundaries_or_a_failed_export_leave_a_model_in_float32(fit_toy, monkeypatch):
+    assert stylejobs.load(fit_toy(epochs=0, int8=True).folder / "model").manifest.int8 is None
+    monkeypatch.setattr(torch.onnx, "export", None)
+    run = fit_toy(held_out=100, epochs=0, int8=True)
+    assert stylejobs.load(run.folder / "model").manifest.int8 is None
+
+
+def test_the_service_gives_what_python_gives(folder):
+    host, model = Host([str(folder)], 2, 4), stylejobs.load(folder)
+    found = json.loads(asyncio.run(host.call("detect", DOCUMENTS, "cautious", None)))["results"]
+    served = [p for own in found for p in own["probabilities"]]
+    assert served == pytest.approx(probabilities(model), abs=1e-6)
+    (embedded,) = json.loads(asyncio.run(host.call("embed", ["old town"])))["results"]
+    assert embedded["embedding"] == pytest.approx(model.embed(["old town"])[0], abs=1e-6)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU scores in float32")
+def test_a_loaded_model_never_embeds_with_the_weights_that_replaced_it(folder, model, tmp_path):
+    loaded = stylejobs.load(shutil.copytree(folder, tmp_path / "model"))
+    shutil.copy(model.folder / "model.safetensors", loaded.folder)
+    with pytest.raises(InputError, match="has changed since it was loaded"):
+        loaded.embed(["old town"])
 
 
 @pytest.mark.parametrize("family", ["bert", "distilbert"])

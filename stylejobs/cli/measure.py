@@ -21,7 +21,7 @@ def calibrate(model: str, data: tuple[str, ...], out: str, overwrite: bool) -> N
     output = Output(out, overwrite=overwrite)
     from stylejobs.training.recalibrate import recalibrate
 
-    recalibrate(load(model), data, output)
+    recalibrate(load(model, int8=False), data, output)
     click.echo(f"Model: {output.model}")
 
 

@@ -34,7 +34,8 @@ def prepared(
 ) -> Iterator[tuple[Place, Mapping[str, "Order"]]]:
     """On Ray: the folder to work in, and an order for each encoder. Cheap checks come first."""
     settings, output = request.settings, request.output
-    job: dict[str, Mapping[str, Any]] = {"setting": asdict(settings), "the space of": space}
+    decisive = {name: value for name, value in asdict(settings).items() if name != "int8"}
+    job: dict[str, Mapping[str, Any]] = {"setting": decisive, "the space of": space}
     output.unfinished(prefix, job)
     with request.sources() as sources:
         bases = {name: Base.of(changed(settings, {"encoder": name})) for name in encoders}

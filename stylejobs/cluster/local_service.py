@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from stylejobs.cluster.private import ray_session
 from stylejobs.errors import InputError
-from stylejobs.model.folder import folder_of, open_model
+from stylejobs.model.folder import checked_task, folder_of
 from stylejobs.service.access import token_digest
 from stylejobs.service.schema import check_tasks
 
@@ -24,7 +24,7 @@ def run_service(models: Sequence[str], host: str, port: int, device: "Device") -
     token_digest(host)
     _check_port(host, port)
     folders = [folder_of(model).absolute() for model in models]
-    check_tasks([open_model(folder)[2].task for folder in folders])
+    check_tasks([checked_task(folder) for folder in folders])
 
     with ray_session(private=True):
         from ray import serve

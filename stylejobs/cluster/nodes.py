@@ -20,6 +20,12 @@ def this_node() -> dict[str, str]:
     return {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
 
 
+def hide_unassigned_gpus() -> None:
+    """In an actor, before torch looks. Ray 2.61 leaves all visible to one that asked for none."""
+    if not ray.get_gpu_ids():
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
 def this_machine_cpus() -> float:
     return ray._private.utils.get_num_cpus()
 

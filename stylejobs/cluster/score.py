@@ -14,6 +14,7 @@ from ray.data import ActorPoolStrategy, DataContext, ExecutionResources
 
 from stylejobs.batch.items import Collection, chunks
 from stylejobs.cluster.hardware import Workers, reader_selector
+from stylejobs.cluster.nodes import hide_unassigned_gpus
 from stylejobs.cluster.parcel import Parcel
 from stylejobs.model.calibration import OperatingPoint
 
@@ -78,6 +79,7 @@ class _Scorer:
     def __init__(
         self, model: Parcel | Path, sha256: str, point: OperatingPoint, threads: int
     ) -> None:
+        hide_unassigned_gpus()
         import torch
 
         from stylejobs.scoring.model import Model

@@ -12,7 +12,7 @@ from stylejobs.batch.items import Collection
 from stylejobs.batch.results import Results
 from stylejobs.cluster.private import ray_session
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.folder import folder_of, model_digest, open_model, scoring_files
+from stylejobs.model.folder import checked_task, folder_of, model_digest, scoring_files
 from stylejobs.model.fusion import Verdict
 from stylejobs.scoring.detection import Detection
 from stylejobs.storage import Place
@@ -34,7 +34,7 @@ def run_scoring(
     overwrite: bool,
 ) -> Results:
     results, folder = Results(target), folder_of(model).resolve()
-    task = open_model(folder)[2].task
+    task = checked_task(folder)
     collection = Collection.find(source, task, results.file)
     if collection.ignored:
         log.info("Leaving out %d files that are neither documents nor records.", collection.ignored)

@@ -12,7 +12,7 @@ from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
 from stylejobs.cluster.hardware import Device, choose_replicas
-from stylejobs.cluster.nodes import possible_nodes, this_machine
+from stylejobs.cluster.nodes import hide_unassigned_gpus, possible_nodes, this_machine
 from stylejobs.errors import InputError
 from stylejobs.report.page import Exhibit
 from stylejobs.service.access import token_digest
@@ -81,6 +81,7 @@ def build(options: Options) -> serve.Application:
 
 class Scorer:
     async def __init__(self, options: Options) -> None:  # type: ignore[misc]
+        hide_unassigned_gpus()
         from stylejobs.service.host import Host  # Imports torch, which the gateway spares.
 
         cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 1)

@@ -25,11 +25,15 @@ from stylejobs.storage import Place
 from stylejobs.training.fit import train_detector, train_verifier
 from stylejobs.training.loop import make_accelerator
 
+_THREADS_BESIDE_A_GPU = 4
+"""For the stylometer and the int8 graph."""
+
 
 def work(order: Order, desk: Any) -> float:
     """Return the held-out score."""
     accelerator = make_accelerator(order.settings, gpu=order.workers.gpu)
-    torch.set_num_threads(min(order.workers.cpus, os.cpu_count() or 1))
+    threads = _THREADS_BESIDE_A_GPU if order.workers.gpu else order.workers.cpus
+    torch.set_num_threads(min(threads, os.cpu_count() or 1))
     reporter = _Reporter(desk, order.checkpoint_s)
 
     def blocks(name: str) -> Iterable[pa.Table]:

@@ -66,12 +66,12 @@ class Detector:
         windows = (
             (d[r.start : r.stop], r.start) for d in tokenized for r in layout.windows(d, limit)
         )
-        odds, embeddings = [], []
+        odds, embeddings, device = [], [], next(self.classifier.parameters()).device
         while step := list(islice(windows, _BUNDLES_A_STEP)):
             bundles, starts = zip(*step, strict=True)
             views = encoder.views(bundles).split(list(map(len, bundles)))
             before, after = torch.cat([v[:-1] for v in views]), torch.cat([v[1:] for v in views])
-            odds.append(self.classifier(before, after).cpu())
+            odds.append(self.classifier(before.to(device), after.to(device)).cpu())
             # A later window starts with the last paragraph of the one before.
             fresh = [v[bool(start) :, 0] for v, start in zip(views, starts, strict=True)]
             embeddings.append(functional.normalize(torch.cat(fresh)).cpu())

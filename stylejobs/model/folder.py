@@ -12,6 +12,7 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path, snapshot_download
 from safetensors import SafetensorError
 
+from stylejobs.corpora.sources import Task
 from stylejobs.errors import InputError
 from stylejobs.model.card import model_card
 from stylejobs.model.classifier import make_classifier
@@ -106,6 +107,12 @@ def open_model(folder: Path, *, int8: bool = True) -> tuple[Encoder, Head, Manif
         raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 
 
+def checked_task(folder: Path) -> Task:
+    """Open all that any worker may need, so that a damaged model fails once and at the start."""
+    open_model(folder, int8=False)
+    return open_model(folder)[2].task
+
+
 def open_float32(folder: Path, manifest: Manifest) -> "TorchEncoder":
     from stylejobs.model.pretrained import open_encoder  # transformers takes seconds to import.
 
@@ -121,7 +128,7 @@ def _open_graph(folder: Path, manifest: Manifest) -> Encoder:
     try:
         layout = TokenLayout.from_json(file.read_text(encoding="utf-8"), manifest.max_tokens)
         file = folder / _GRAPH
-        return Int8Encoder(file.read_bytes(), layout, together=manifest.context == "together")
+        return Int8Encoder(file, layout, together=manifest.context == "together")
     except Exception:  # Neither tokenizers nor ONNX Runtime has a narrower class.
         raise InputError(f"{file} is damaged. Copy it again.") from None
 
@@ -129,6 +136,14 @@ def _open_graph(folder: Path, manifest: Manifest) -> Encoder:
 def scoring_files(folder: Path) -> list[Path]:
     """Those that decide a score, in order of name."""
     return [folder / name for name in _SCORING if (folder / name).is_file()]
+
+
+def stamp(folder: Path) -> list[tuple[int, int, int]]:
+    """It changes when a model is replaced."""
+    try:
+        return [(s.st_ino, s.st_size, s.st_mtime_ns) for s in map(Path.stat, scoring_files(folder))]
+    except OSError:
+        return []
 
 
 def model_digest(folder: Path) -> str:

@@ -1,6 +1,7 @@
 """The encoder as an exported graph with 8-bit weights. It needs a CPU, and no transformers."""
 
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -19,7 +20,8 @@ class Int8Encoder(Encoder):
     So its rounding depends on no other sequence, and nothing is padded.
     """
 
-    def __init__(self, graph: bytes, layout: TokenLayout, *, together: bool) -> None:
+    def __init__(self, graph: bytes | Path, layout: TokenLayout, *, together: bool) -> None:
+        onnxruntime.disable_telemetry_events()  # In case it was imported before stylejobs.
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # It would keep a plan for each length.

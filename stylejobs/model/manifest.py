@@ -21,7 +21,6 @@ from stylejobs.training.settings import ClassifierKind
 
 MANIFEST = "stylejobs.json"
 FORMAT_VERSION = 2
-_LEAST_EQUAL_DECISIONS, _MOST_F1_GAP = 0.99, 0.003
 
 Scores = dict[OperatingPoint, Score]
 VerifyScores = dict[OperatingPoint, Measures]
@@ -49,10 +48,7 @@ class Fidelity(BaseModel):
     boundaries: int
     equal_decisions: float
     f1_gap: float
-
-    @property
-    def faithful(self) -> bool:
-        return self.equal_decisions >= _LEAST_EQUAL_DECISIONS and self.f1_gap <= _MOST_F1_GAP
+    faithful: bool
 
 
 class _Versioned(BaseModel):

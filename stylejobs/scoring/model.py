@@ -13,7 +13,7 @@ from stylejobs.documents.sentences import UNITS, Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.detector import Detector
-from stylejobs.model.folder import folder_of, model_digest, open_float32, open_model
+from stylejobs.model.folder import folder_of, model_digest, open_float32, open_model, stamp
 from stylejobs.model.fusion import Verdict
 from stylejobs.model.manifest import DetectorManifest, VerifierManifest
 from stylejobs.model.pieces import Pieces
@@ -43,6 +43,7 @@ AnyCase = tuple[AnyText | Sequence[AnyText], AnyText]
 class Model:
     def __init__(self, model: str | Path, *, int8: bool = True) -> None:
         self.folder = folder_of(model).resolve()
+        self._stamp = stamp(self.folder)
         device = "cuda" if torch.cuda.is_available() else "cpu"
         int8 = int8 and device == "cpu"
         self.encoder, self.head, self.manifest = open_model(self.folder, int8=int8)
@@ -55,8 +56,11 @@ class Model:
         """The encoder for `embed`, whose numbers no check of decisions vouches for."""
         from stylejobs.model.transformer import TorchEncoder
 
-        own = self.encoder
-        return own if isinstance(own, TorchEncoder) else open_float32(self.folder, self.manifest)
+        if isinstance(self.encoder, TorchEncoder):
+            return self.encoder
+        if stamp(self.folder) != self._stamp:
+            raise InputError(f"{self.folder} has changed since it was loaded. Load it again.")
+        return open_float32(self.folder, self.manifest)
 
     @cached_property
     def sha256(self) -> str:

@@ -16,7 +16,7 @@ from stylejobs.corpora.sources import Task
 from stylejobs.documents.sentences import Unit, in_units
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.folder import folder_of, scoring_files
+from stylejobs.model.folder import folder_of, stamp
 from stylejobs.model.manifest import DetectorManifest
 from stylejobs.report.page import Exhibit, detection_page, verdict_page
 from stylejobs.scoring.detection import Detection
@@ -36,7 +36,7 @@ class Host:
         self._compute = _pool(1, threads)
         self._requests = _pool(max_requests, 1)
         self._folders = [folder_of(model) for model in models]
-        self._loaded = [_stamp(folder) for folder in self._folders]
+        self._loaded = [stamp(folder) for folder in self._folders]
         self._models = list(map(self._load, self._folders))
         check_tasks([model.manifest.task for model in self._models])
 
@@ -65,7 +65,7 @@ class Host:
         while True:
             await asyncio.sleep(_WATCH_S)
             for number, folder in enumerate(self._folders):
-                before, seen[number] = seen[number], await asyncio.to_thread(_stamp, folder)
+                before, seen[number] = seen[number], await asyncio.to_thread(stamp, folder)
                 if before == seen[number] != self._loaded[number]:
                     self._loaded[number] = seen[number]
                     await asyncio.to_thread(self._replace, number)
@@ -119,10 +119,11 @@ class Host:
 
     def _load(self, folder: Path) -> Model:
         model = Model(folder)
-        # Weights are mapped from their file, and would change if someone copied over it.
-        for parameter in model.float32.parameters():
-            parameter.data = parameter.data.clone()
-        for encoder in {model.encoder, model.float32}:
+        embeds = model.manifest.task == "verify" or len(self._folders) == 1
+        for encoder in {model.encoder, model.float32} if embeds else {model.encoder}:
+            # Weights are mapped from their file, and would change if someone copied over it.
+            for parameter in encoder.parameters():
+                parameter.data = parameter.data.clone()
             encoder.shared_pass = SharedPasses(encoder, self._compute)
         # This also takes the hash, which must happen before the folder can change again.
         log.info("Loaded the %s model %s", model.manifest.task, model.sha256)
@@ -137,7 +138,7 @@ class Host:
         except Exception as error:  # Nothing in a new folder may take the old model down.
             log.warning("The new model in %s was not taken up: %s", folder, error)
         else:
-            if _stamp(folder) == self._loaded[number]:
+            if stamp(folder) == self._loaded[number]:
                 self._models[number] = model
 
 
@@ -154,13 +155,6 @@ def _detected(
 
 def _reply(model: Model, results: Sequence[object]) -> bytes:
     return to_json({"results": results, "model": model.sha256})
-
-
-def _stamp(folder: Path) -> list[tuple[int, int, int]]:
-    try:
-        return [(s.st_ino, s.st_size, s.st_mtime_ns) for s in map(Path.stat, scoring_files(folder))]
-    except OSError:
-        return []
 
 
 def _pool(workers: int, threads: int) -> ThreadPoolExecutor:

@@ -65,7 +65,8 @@ def train_detector(
 
     scripts, checks = _scripts(network, train), list(examples("held_out"))
     exact = partial(cached, {}, examiner(encoder, "calibration"))
-    rules, f1 = fit_rules(checks, exact, partial(judged_part, scripts, settings.unit))
+    judged = partial(judged_part, scripts, settings.unit)
+    rules, f1 = fit_rules(checks, exact, judged)
     if rungs:
         return f1
 
@@ -73,9 +74,9 @@ def train_detector(
     if settings.int8:
         reporter.log("int8", 0.0)
         if accelerator.is_main_process:
-            graph = graph_of(encoder, detector, training_examples)
+            graph = graph_of(encoder, detector, training_examples, checks)
         (graph,) = broadcast_object_list([graph])
-    rounded = checked(graph, encoder, checks, rules, exact, partial(examiner, stage="int8"))
+    rounded = checked(graph, encoder, checks, judged, rules, exact, partial(examiner, stage="int8"))
     scorer = rounded.encoder if rounded.encoder and encoder.device.type == "cpu" else encoder
 
     manifest = DetectorManifest(

@@ -70,10 +70,11 @@ def _detector(
     table, counts = local.read_documents(sources, manifest.unit)
     examples, encoder = list(examples_in([table], "held_out")), model.float32
     exact = partial(cached, {}, partial(examine, encoder))
-    rules, _ = fit_rules(examples, exact, partial(judged_part, manifest.scripts, manifest.unit))
-    wanted = manifest.training.settings.get("int8", True)
-    graph = graph_of(encoder, detector, examples) if wanted else None
-    rounded = checked(graph, encoder, examples, rules, exact, lambda own: partial(examine, own))
+    judged = partial(judged_part, manifest.scripts, manifest.unit)
+    rules, _ = fit_rules(examples, exact, judged)
+    wanted = manifest.training.settings.get("int8")
+    graph = graph_of(encoder, detector, examples, examples) if wanted else None
+    rounded = checked(graph, encoder, examples, judged, rules, exact, lambda e: partial(examine, e))
     changes = {"calibration": rules, "int8": rounded.fidelity, "calibrated_on": counts}
     scores: dict[str, object] = {"validation": {}, "single_author": {}}
     return manifest.model_copy(update=changes | scores), rounded.graph

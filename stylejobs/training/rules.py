@@ -83,7 +83,8 @@ def cached(
     """Most documents are the same at both operating points."""
     keys = list(map(tuple, documents))
     fresh = [key for key in dict.fromkeys(keys) if key not in known]
-    known.update(zip(fresh, examine(fresh), strict=True))
+    if fresh:
+        known.update(zip(fresh, examine(fresh), strict=True))
     return [known[key] for key in keys]
 
 
