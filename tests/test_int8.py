@@ -23,7 +23,7 @@ DOCUMENTS = [samples.document(random.Random(seed))[0] for seed in range(100, 130
 
 @pytest.fixture(scope="module")
 def folder(fit_toy):
-    return fit_toy(held_out=100, epochs=3, int8=True).folder / "model"
+    return fit_toy(held_out=130, epochs=3, int8=True).folder / "model"
 
 
 def probabilities(model, documents=DOCUMENTS):
@@ -82,7 +82,7 @@ def test_a_graph_that_fails_its_check_is_left_out(cli, folder, corpus, tmp_path,
 def test_too_few_boundaries_or_a_failed_export_leave_a_model_in_float32(fit_toy, monkeypatch):
     assert stylejobs.load(fit_toy(epochs=0, int8=True).folder / "model").manifest.int8 is None
     monkeypatch.setattr(torch.onnx, "export", None)
-    run = fit_toy(held_out=100, epochs=0, int8=True)
+    run = fit_toy(held_out=130, epochs=0, int8=True)
     assert stylejobs.load(run.folder / "model").manifest.int8 is None
 
 
