@@ -30,6 +30,15 @@ _MAX_FAILURES = 5
 _PAUSE_S = 10
 _POLL_S = 0.2
 _ABORT_S = 10
+_CPU_ENVIRONMENT = {
+    # oneDNN compiles a kernel for each length of sequence, and by default keeps only 1,024.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16384",
+    "LRU_CACHE_CAPACITY": "16384",
+    # Kernels fragment glibc's heap. Ray brings jemalloc on Linux; a node without it ignores this.
+    "LD_PRELOAD": str(Path(ray.__file__).parent / "core/libjemalloc.so"),
+    # The next step reuses the pages that one frees. Keeping them for good would grow without bound.
+    "MALLOC_CONF": "thp:always,oversize_threshold:0,dirty_decay_ms:10000",
+}
 
 log = logging.getLogger(__name__)
 
@@ -119,7 +128,11 @@ def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
             # Taking in new workers loses the steps since the last checkpoint.
             elastic_resize_monitor_interval_s=1.1 * order.checkpoint_s + 30,
         ),
-        run_config=RunConfig(storage_path=str(scratch), callbacks=callbacks),
+        run_config=RunConfig(
+            storage_path=str(scratch),
+            callbacks=callbacks,
+            worker_runtime_env={} if workers.gpu else {"env_vars": _CPU_ENVIRONMENT},
+        ),
     )
 
 
