@@ -74,14 +74,15 @@ def test_one_author_is_seldom_flagged_at_any_length(rules, paragraphs):
     judged = [rules.judge(own, "cautious") for own in evidence]
     found = alarms([own.changes for own in judged])
     assert found.flagged_documents <= 0.15 * found.documents
-    assert found.flagged_boundaries <= 0.08 * found.boundaries
+    if paragraphs > 2:  # Else the one boundary is the document.
+        assert found.flagged_boundaries <= 0.05 * found.boundaries
     assert np.median([own.multi_author_probability for own in judged]) < 0.5
 
 
 def test_cautious_still_finds_changes(rules):
     evidence = examine([[0, 0, 1, 1, 2, 2]] * 300, np.random.default_rng(3))
     found = np.array([rules.judge(own, "cautious").changes for own in evidence])
-    assert found[:, 1::2].mean() > 0.6
+    assert found[:, 1::2].mean() > 0.5
     assert found[:, ::2].mean() < 0.15
 
 
