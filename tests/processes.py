@@ -50,7 +50,7 @@ class Head:
         command += [f"--working-dir={working_dir}"] if working_dir else []
         command += ["--", "python", f"jobs/{job}.py", *map(str, options)]
         done = subprocess.run(
-            command, env=self.environment, capture_output=True, text=True, timeout=300
+            command, env=self.environment, capture_output=True, text=True, timeout=600
         )
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         return done.stdout

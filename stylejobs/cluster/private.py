@@ -46,6 +46,8 @@ def private_environment(home: Path) -> dict[str, str]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         "GLOO_SOCKET_IFNAME": _LOOPBACK,
         "NCCL_SOCKET_IFNAME": _LOOPBACK,
+        # One process fewer for each run. Nothing preempts a Ray's only node.
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
         # A late call must not start a Ray with the default settings.
         "RAY_ENABLE_AUTO_CONNECT": "0",
         # Under `uv run`, Ray would copy the working folder and build the environment again.

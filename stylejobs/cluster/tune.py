@@ -9,6 +9,7 @@ import logging
 import math
 import tempfile
 import time
+import warnings
 from collections.abc import Mapping
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -51,6 +52,7 @@ def run_trials(sweep: Sweep, orders: Mapping[str, Order], count: int, parallel: 
     # A trial only waits for its workers, so it takes no CPU from them. It must outlive their nodes.
     place = tune.PlacementGroupFactory([{"memory": 2**20}], bundle_label_selector=[this_node()])
     logging.getLogger("ray.tune").setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "All-NaN slice")  # ASHA's, after a first trial that failed.
     # Even at verbose=0, Tune prints a banner that names its scratch folder.
     with tempfile.TemporaryDirectory() as scratch, redirect_stdout(io.StringIO()):
         tune.Tuner(
