@@ -89,7 +89,7 @@ def main(count: int | None, layers: int) -> None:
         settings = replace(ALIKE, encoder=folder, batch_tokens=16_384 if gpu else 2048)
         trainers = {"stylejobs": time_ours} | {
             f"peer, batch {batch}": partial(time_peer, batch=batch)
-            for batch in ([64, 256] if gpu else [8])
+            for batch in ([32, 64, 128, 256] if gpu else [8])
         }
         rows = []
         for side, train in trainers.items():
@@ -104,13 +104,18 @@ def main(count: int | None, layers: int) -> None:
             )
 
         ours = open_encoder(folder, together=False, max_tokens=512).to(device)
-        peer = SentenceTransformer(folder, device=str(device), model_kwargs={"dtype": dtype})
-        scorers = {"stylejobs, float32": ours.embed, "peer": peer.encode}
-        for side, embed in scorers.items():
-            elapsed, tokens = seconds(embed, texts), sum(len(text.split()) for text in texts)
-            rows.append(
-                [f"embedding, {side}", len(texts) / elapsed, utilization(tokens, 1, elapsed)]
-            )
+        tokens = sum(len(text.split()) for text in texts)
+        for precision in dict.fromkeys([torch.float32, dtype]):
+            peer = SentenceTransformer(folder, device=str(device)).to(precision)
+            cast = torch.autocast(device.type, torch.bfloat16, enabled=precision == torch.bfloat16)
+            scorers = {"stylejobs": cast(ours.embed)} | {
+                f"peer, batch {batch}": partial(peer.encode, batch_size=batch)
+                for batch in ([32, 256, 1024] if gpu else [32])
+            }
+            for side, embed in scorers.items():
+                elapsed = seconds(embed, texts)
+                share = utilization(tokens, 1, elapsed) if precision == dtype else ""
+                rows.append([f"embedding, {precision}, {side}", len(texts) / elapsed, share])
     print(table(["work", "pairs or texts a second", "share of the rate, on real tokens"], rows))
 
 

@@ -57,10 +57,11 @@ class Timing:
 
 
 def time_ours(documents: list[Labelled], settings: Settings, accelerator: Accelerator) -> Timing:
-    network = Network(settings)
+    network = Network(settings).to(accelerator.device)
     start = time.perf_counter()
     whole = replace(settings, batch_pairs=2)  # Cuts no document, and so loses no pair.
     done = list(steps(accelerator, State(network), bundled(documents, network, whole)))
+    network.trainable()[0].sum().item()  # Waits for a GPU.
     return Timing(
         time.perf_counter() - start,
         sum(step["pairs"] for step in done),

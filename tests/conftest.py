@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import samples
+import torch
 from click.testing import CliRunner
 from hypothesis import settings
 from processes import running_head, running_s3
@@ -18,6 +19,11 @@ settings.load_profile("seeded")
 # The tests start their own Ray, and must never join the developer's cluster.
 os.environ.pop("RAY_ADDRESS", None)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("There is no CUDA device")
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 import pickle
 import shutil
 
+import numpy as np
 import pytest
 import samples
 import torch
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from transformers import AutoModel
 
 from stylejobs import InputError
-from stylejobs.model.packing import attend_each, attend_padded
+from stylejobs.model.packing import Packing, attend_each, attend_on_gpu, attend_padded
 from stylejobs.model.pretrained import open_encoder
+from stylejobs.model.tokens import TokenSequence
 
 TEXTS = ["the old river", "well, a stone sings under green light", "lol", "a" + " far" * 59, "a"]
 
@@ -39,16 +41,44 @@ def test_embeddings_equal_mean_pooling_of_plain_transformers(tmp_path, family):
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.bfloat16, 5e-2)])
 def test_the_cpu_and_gpu_forms_of_attention_agree(dtype, tolerance):
     qkv = list(torch.randn(3, 15, 2, 8, generator=torch.Generator().manual_seed(0)).to(dtype))
-    each, padded = (attend(qkv, [9, 1, 5], 0.3, 0.0) for attend in (attend_each, attend_padded))
+    packing = Packing(np.array([9, 1, 5]), qkv[0].device)
+    each, padded = (attend(qkv, packing, 0.3, 0.0) for attend in (attend_each, attend_padded))
     torch.testing.assert_close(each, padded, atol=tolerance, rtol=0)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_the_embeddings_of_the_cpu(encoder_folder):
-    encoder = open_encoder(str(encoder_folder), together=True, max_tokens=128).eval()
-    bundles = [encoder.layout.tokenize(TEXTS[:2]), encoder.layout.tokenize(TEXTS[2:])]
-    expected = encoder(bundles)
-    torch.testing.assert_close(encoder.cuda()(bundles).cpu(), expected, atol=1e-4, rtol=0)
+@pytest.mark.gpu
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 5e-2)])
+@pytest.mark.parametrize("head_size", [12, 64])
+def test_attention_on_a_gpu_has_the_values_and_gradients_of_the_cpu(dtype, tolerance, head_size):
+    lengths, draw = np.array([200, 9, 1, 70]), torch.Generator().manual_seed(0)
+    *given, weights = torch.randn(4, lengths.sum(), 2, head_size, generator=draw).to(dtype)
+
+    def computed(attend, *where):
+        qkv = [x.to(*where).requires_grad_() for x in given]
+        output = attend(qkv, Packing(lengths, qkv[0].device), 0.1, 0.0)
+        gradients = torch.autograd.grad(output, qkv, weights.to(*where))
+        return torch.stack([output, *gradients]).to("cpu", torch.float64)
+
+    expected = computed(attend_each, torch.float64)
+    torch.testing.assert_close(computed(attend_on_gpu, "cuda"), expected, atol=tolerance, rtol=0)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("family", ["roberta", "distilbert", "mpnet", "modernbert"])
+def test_a_gpu_gives_the_embeddings_of_the_cpu(tmp_path, family):
+    folder = samples.write_encoder(tmp_path, family)
+    encoder = open_encoder(str(folder), together=True, max_tokens=128)
+    expected = encoder.embed(TEXTS)
+    np.testing.assert_allclose(encoder.cuda().embed(TEXTS), expected, atol=1e-4)
+    with torch.autocast("cuda", torch.bfloat16):
+        np.testing.assert_allclose(encoder.embed(TEXTS), expected, atol=0.05)
+
+
+def test_one_long_sequence_does_not_pad_many_short_ones(encoder):
+    lengths = [1000] + [1] * 2000
+    passes = list(encoder.passes([TokenSequence([5] * length, [], []) for length in lengths]))
+    assert [len(sequence.ids) for own in passes for sequence in own] == lengths
+    assert max(len(own) * len(own[0].ids) for own in passes) <= 4 * encoder.pass_tokens
 
 
 def test_a_text_sees_its_own_bundle_and_no_other(encoder):

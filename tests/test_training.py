@@ -13,9 +13,9 @@ from safetensors.torch import load_file
 
 from stylejobs import InputError
 from stylejobs.model.manifest import read_manifest
-from stylejobs.pairs.bundles import Bundle
+from stylejobs.pairs.bundles import Bundle, under_budget
 from stylejobs.pairs.liu import liu_pairs
-from stylejobs.training.batching import Epoch, under_budget
+from stylejobs.training.batching import Epoch
 from stylejobs.training.network import Network
 from stylejobs.training.recipes import RECIPES, resolve
 from stylejobs.training.settings import Settings

@@ -1,17 +1,33 @@
 """Turning texts into mean-pooled embeddings, whatever computes the tokens' states."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from stylejobs.model.tokens import TokenLayout, TokenSequence
+from stylejobs.pairs.bundles import under_budget
 
 _PASS_TOKENS_CPU = 3072
 _PASS_TOKENS_GPU = 32768
 _MAX_PADDING = 0.1
-_TEXTS_A_STEP = 32
+_MAX_ATTENTION_PASSES = 4
+"""Attention on a GPU may pad packed sequences after all, to this many times a pass's tokens."""
+_STEP_CHARACTERS = 2**17
+_TEXT_CHARACTERS = 16
+"""What a text costs beside its own characters."""
+
+
+def joined(lists: Iterable[list[int]]) -> np.ndarray:
+    return np.fromiter(chain.from_iterable(lists), np.int64)
+
+
+def sent(array: np.ndarray, device: torch.device) -> Tensor:
+    """A plain copy to a GPU would first wait for all the work that is queued there."""
+    tensor = torch.from_numpy(array)
+    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
 class Encoder(nn.Module):
@@ -45,8 +61,8 @@ class Encoder(nn.Module):
         sums = torch.zeros(3 * count, self.width, device=device)
         sizes = torch.zeros(3 * count, 1, device=device)
         for batch in self.passes(sequences):
-            slots = np.concatenate([3 * np.array(s.owners) + s.places for s in batch])
-            index = torch.from_numpy(slots).to(device)
+            slots = 3 * joined(s.owners for s in batch) + joined(s.places for s in batch)
+            index = sent(slots, device)
             sums.index_add_(0, index, (self.shared_pass or self.token_states)(batch).float())
             sizes.index_add_(0, index, torch.ones(len(index), 1, device=device))
         sums, sizes = (
@@ -61,13 +77,12 @@ class Encoder(nn.Module):
     ) -> np.ndarray:
         """Read each text whole and alone: (texts, width)."""
         self.eval()
-        embeddings = np.empty((len(texts), self.width), np.float32)
-        for start in range(0, len(texts), _TEXTS_A_STEP):
-            progress(start / len(texts))
-            tokenized = self.layout.tokenize(texts[start : start + _TEXTS_A_STEP])
-            embeddings[start : start + _TEXTS_A_STEP] = self([[t] for t in tokenized]).cpu().numpy()
+        embeddings = torch.empty(len(texts), self.width, device=self.device)
+        for run in under_budget([len(text) + _TEXT_CHARACTERS for text in texts], _STEP_CHARACTERS):
+            progress(run.start / len(texts))
+            embeddings[run] = self([[text] for text in self.layout.tokenize(texts[run])])
         progress(1.0)
-        return embeddings
+        return embeddings.cpu().numpy()
 
     @property
     def device(self) -> torch.device:
@@ -85,8 +100,9 @@ class Encoder(nn.Module):
         for sequence in sorted(sequences, key=lambda s: -len(s.ids)):
             tokens += len(sequence.ids)
             if batch:
-                slots = tokens if self.packed else len(batch[0].ids) * (len(batch) + 1)
-                if slots > min(budget, tokens * (1 + _MAX_PADDING)):
+                padded = len(batch[0].ids) * (len(batch) + 1)
+                slots = max(tokens, padded / _MAX_ATTENTION_PASSES) if self.packed else padded
+                if slots > budget or (not self.packed and slots > tokens * (1 + _MAX_PADDING)):
                     yield batch
                     batch, tokens = [], len(sequence.ids)
             batch.append(sequence)

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from stylejobs.model.encoder import Encoder
-from stylejobs.model.packing import PACKED_ATTENTION, can_pack, first_position
+from stylejobs.model.encoder import Encoder, joined, sent
+from stylejobs.model.packing import PACKED_ATTENTION, Packing, can_pack, first_position
 from stylejobs.model.tokens import TokenLayout, TokenSequence
 
 
@@ -47,16 +47,15 @@ class TorchEncoder(Encoder):
 
     @_flat_memory()
     def token_states(self, batch: list[TokenSequence]) -> Tensor:
-        device, sequences = self.device, [sequence.ids for sequence in batch]
-        lengths = list(map(len, sequences))
+        packing = Packing(np.array([len(sequence.ids) for sequence in batch]), self.device)
+        ids = sent(joined(sequence.ids for sequence in batch), packing.device)
         if self.packed:
-            positions = torch.cat([torch.arange(length) for length in lengths])
+            positions = packing.real.nonzero()[1] + first_position(self.transformer.config)
             return self.transformer(
-                input_ids=torch.tensor([list(chain.from_iterable(sequences))], device=device),
-                position_ids=positions[None].to(device) + first_position(self.transformer.config),
-                sequence_lengths=lengths,
+                input_ids=ids[None],
+                position_ids=sent(positions[None], packing.device),
+                packing=packing,
             ).last_hidden_state.squeeze(0)
-        width, pad = max(lengths), self.tokenizer.pad_token_id or 0
-        ids = torch.tensor([s + [pad] * (width - len(s)) for s in sequences], device=device)
-        real = (torch.arange(width) < torch.tensor(lengths)[:, None]).to(device)
-        return self.transformer(input_ids=ids, attention_mask=real.long()).last_hidden_state[real]
+        ids = packing.padded(ids, self.tokenizer.pad_token_id or 0)
+        output = self.transformer(input_ids=ids, attention_mask=packing.mask.long())
+        return packing.unpadded(output.last_hidden_state)

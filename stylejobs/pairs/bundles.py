@@ -4,6 +4,8 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from stylejobs.pairs.liu import Pair
 
 
@@ -16,6 +18,18 @@ class Bundle:
     def boundaries(self) -> "Bundle":
         """The same texts, with only the pairs of neighbours."""
         return Bundle(self.texts, [pair for pair in self.pairs if pair[1] == pair[0] + 1])
+
+
+def under_budget(sizes: Sequence[int] | np.ndarray, budget: int) -> Iterator[slice]:
+    """Cut a list into runs that add up to at most `budget`. A larger item runs alone."""
+    start = total = 0
+    for index, size in enumerate(sizes):
+        if index > start and total + size > budget:
+            yield slice(start, index)
+            start, total = index, 0
+        total += size
+    if start < len(sizes):
+        yield slice(start, len(sizes))
 
 
 def windows(sizes: Sequence[int], limit: int | None) -> Iterator[range]:

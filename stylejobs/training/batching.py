@@ -2,27 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from stylejobs.pairs.bundles import Bundle
+from stylejobs.pairs.bundles import Bundle, under_budget
 from stylejobs.pairs.table import BundleTable
 from stylejobs.training.settings import Settings
 
 _MAX_REPEATS = 4
-
-
-def under_budget(sizes: Sequence[int] | np.ndarray, budget: int) -> Iterator[slice]:
-    """Cut a list into runs that add up to at most `budget`. A larger item runs alone."""
-    start = total = 0
-    for index, size in enumerate(sizes):
-        if index > start and total + size > budget:
-            yield slice(start, index)
-            start, total = index, 0
-        total += size
-    if start < len(sizes):
-        yield slice(start, len(sizes))
 
 
 def _rebalanced(table: BundleTable, least_share: float) -> np.ndarray:

@@ -13,8 +13,8 @@ from torch.nn import functional
 
 from stylejobs.errors import InputError
 from stylejobs.model.encoder import Encoder
+from stylejobs.pairs.bundles import under_budget
 from stylejobs.pairs.table import BundleTable
-from stylejobs.training.batching import under_budget
 from stylejobs.training.network import Network, joined_pairs
 
 _STEP_TOKENS = 32768

@@ -9,12 +9,13 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 from accelerate import Accelerator
-from accelerate.utils import broadcast
+from accelerate.utils import broadcast_object_list
 
 from stylejobs.errors import InputError
+from stylejobs.pairs.bundles import under_budget
 from stylejobs.pairs.splits import draw
 from stylejobs.pairs.table import BundleTable
-from stylejobs.training.batching import Epoch, under_budget
+from stylejobs.training.batching import Epoch
 from stylejobs.training.frozen import check
 from stylejobs.training.network import Network
 from stylejobs.training.run import CHECKPOINT
@@ -65,8 +66,9 @@ def learning_rate(settings: Settings, done: float) -> float:
 def steps(accelerator: Accelerator, state: State, train: BundleTable) -> Iterator[Metrics]:
     """Train on from `state`, and yield after each step."""
     network, optimizer, settings = state.network, state.optimizer, state.network.settings
-    model = accelerator.prepare(network)
+    model, parameters = accelerator.prepare(network), network.trainable()
     rank, ranks = accelerator.process_index, accelerator.num_processes
+    model.train()
     for number in range(int(state.epoch), settings.epochs):
         epoch = Epoch(train, settings, number)
         for step in range(round((state.epoch - number) * len(epoch)), len(epoch)):
@@ -75,22 +77,24 @@ def steps(accelerator: Accelerator, state: State, train: BundleTable) -> Iterato
             rate = learning_rate(settings, (number + (step + 0.5) / len(epoch)) / settings.epochs)
             optimizer.param_groups[0]["lr"] = rate
             torch.manual_seed(draw(settings.seed, state.step, rank))
-            model.train()
+            if not network.encoder.training:  # As after a check.
+                model.train()
             loss = model(batch)
-            if not loss.isfinite():
+            # These wait for a GPU. Nothing later does, so the next batch is laid out meanwhile.
+            if not math.isfinite(value := loss.item()):
                 raise InputError("The loss is no longer finite. Set a lower learning_rate.")
+            work = [sum(len(b.pairs) for b in batch), sum(len(t) for b in batch for t in b.texts)]
+            pairs, tokens = accelerator.reduce(torch.tensor(work, device=loss.device)).tolist()
             accelerator.backward(loss)
             if settings.max_grad_norm:
-                accelerator.clip_grad_norm_(network.trainable(), settings.max_grad_norm)
+                accelerator.clip_grad_norm_(parameters, settings.max_grad_norm)
             optimizer.step()
             optimizer.zero_grad()
             state.step, state.epoch = state.step + 1, number + (step + 1) / len(epoch)
-            work = [sum(len(b.pairs) for b in batch), sum(len(t) for b in batch for t in b.texts)]
-            pairs, tokens = accelerator.reduce(torch.tensor(work, device=loss.device)).tolist()
             yield {
                 "step": state.step,
                 "epoch": state.epoch,
-                "loss": loss.item(),
+                "loss": value,
                 "learning_rate": rate,
                 "pairs": pairs,
                 "tokens": tokens,
@@ -130,7 +134,7 @@ def fine_tune(
         before = state.epoch
         late = time.monotonic() - saved >= reporter.checkpoint_s or before == settings.epochs
         # The ranks' clocks differ, so all follow the first one's.
-        if broadcast(torch.tensor(int(late), device=accelerator.device)):
+        if broadcast_object_list([late])[0]:
             reporter.keep(f"{CHECKPOINT}{state.step}", state.write)
             saved = time.monotonic()
     state.return_to_best()
