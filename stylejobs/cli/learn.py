@@ -25,7 +25,7 @@ _OPTIONS = [
     ),
     click.option("--data", multiple=True, help="A corpus's path or URI; repeat to pool several."),
     click.option(
-        "--recipe", help="default, quick, large, liu2024 or huang2023. The demo takes quick."
+        "--recipe", help="default, quick, large, fast, liu2024 or huang2023. The demo takes quick."
     ),
     click.option("--config", help="A YAML or JSON file of settings."),
     click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="One setting."),

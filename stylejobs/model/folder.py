@@ -93,17 +93,20 @@ def open_model(folder: Path, *, int8: bool = True) -> tuple[Encoder, Head, Manif
     _require(folder, _HEADS[manifest.task])
     exported = isinstance(manifest, DetectorManifest) and manifest.int8 and manifest.int8.faithful
     encoder = (_open_graph if int8 and exported else open_float32)(folder, manifest)
+    return encoder, open_head(folder, manifest, encoder.width), manifest
+
+
+def open_head(folder: Path, manifest: Manifest, width: int) -> Head:
     file = folder / _HEADS[manifest.task]
     try:
         if isinstance(manifest, VerifierManifest):
-            arrays = safetensors.numpy.load_file(file)
-            return encoder, Reference.of_arrays(arrays, manifest.fusion.views), manifest
+            return Reference.of_arrays(safetensors.numpy.load_file(file), manifest.fusion.views)
         product = manifest.classifier_product
-        classifier = make_classifier(manifest.classifier, encoder.width, product=product)
+        classifier = make_classifier(manifest.classifier, width, product=product)
         detector = Detector(classifier, Stylometer() if manifest.stylometry else None)
         detector.load(safetensors.torch.load_file(file))
-        return encoder, detector, manifest
-    except (SafetensorError, RuntimeError, KeyError):
+        return detector
+    except (SafetensorError, OSError, RuntimeError, KeyError):
         raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 
 

@@ -23,8 +23,15 @@ def cosent(similarities: Tensor, same_author: Tensor, scale: float = 20.0) -> Te
 def change_loss(log_odds: Tensor, same_author: Tensor) -> Tensor:
     """Mean cross-entropy of the log odds of a style change; zero where there are none."""
     style_change = (~same_author).float()
-    own = functional.binary_cross_entropy_with_logits(log_odds, style_change, reduction="sum")
-    total, count = _from_all_ranks(torch.stack([own, own.new_tensor(len(log_odds))])).sum(0)
+    return mean_of_all_ranks(
+        functional.binary_cross_entropy_with_logits(log_odds, style_change, reduction="none")
+    )
+
+
+def mean_of_all_ranks(values: Tensor) -> Tensor:
+    """Zero where there are none."""
+    own = values.sum()
+    total, count = _from_all_ranks(torch.stack([own, own.new_tensor(len(values))])).sum(0)
     return total / count.clamp(min=1)
 
 

@@ -12,6 +12,7 @@ from stylejobs.pairs.bundles import Bundle
 from stylejobs.pairs.splits import draw
 from stylejobs.training.loss import change_loss, cosent
 from stylejobs.training.settings import Settings
+from stylejobs.training.teacher import Teacher
 
 # An empty batch still has to reach every parameter, or DDP waits for its gradient.
 _NO_PAIRS = Bundle([[0]], [])
@@ -42,6 +43,9 @@ class Network(nn.Module):
         self.classifier = make_classifier(
             settings.classifier, self.encoder.width, product=settings.classifier_product
         )
+        self.teacher = Teacher(settings) if settings.teacher_weight else None
+        if self.teacher:
+            self.classifier.load_state_dict(self.teacher.classifier.state_dict())
         if settings.freeze_word_embeddings:
             self.encoder.transformer.get_input_embeddings().requires_grad_(False)
         # DDP refuses parameters that the loss never reaches, such as BERT's pooler.
@@ -72,4 +76,7 @@ class Network(nn.Module):
             boundary = j == i + 1
             log_odds = self.classifier(views[i[boundary]], views[j[boundary]])
             loss = loss + settings.boundary_weight * change_loss(log_odds, same_author[boundary])
+            if self.teacher:
+                gap = self.teacher(groups, views, i[boundary], log_odds)
+                loss = loss + settings.teacher_weight * gap
         return loss

@@ -47,7 +47,10 @@ class Base:
     @classmethod
     def of(cls, settings: Settings) -> "Base":
         from stylejobs.model.pretrained import inspect_encoder, revision_of  # Imports torch.
+        from stylejobs.training.teacher import teacher_manifest
 
+        if settings.teacher_weight:
+            teacher_manifest(settings)
         folder = Path(settings.encoder).expanduser().resolve()
         name = str(folder) if folder.is_dir() else settings.encoder
         _, tokenizer = inspect_encoder(name, settings.layers, settings.max_tokens)

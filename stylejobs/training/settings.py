@@ -24,6 +24,7 @@ class Settings:
     train_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     unit: Unit = "paragraph"
     single_author_share: Annotated[float, Field(ge=0, le=1)] = 0.15
+    reorder: bool = False
 
     encoder: Annotated[str, Field(min_length=1)] = "FacebookAI/roberta-base"
     layers: Count | None = None
@@ -47,6 +48,7 @@ class Settings:
     cosent_scale: Positive = 5.0
     cosent_weight: Weight = 0.3
     boundary_weight: Weight = 1.0
+    teacher_weight: Weight = 0.0
     checks_per_epoch: Count = 2
 
     classifier: ClassifierKind = "linear"
@@ -70,6 +72,8 @@ class Settings:
             raise ValueError("verification needs context=apart and boundary_weight=0")
         if not (self.cosent_weight or self.boundary_weight):
             raise ValueError("cosent_weight and boundary_weight are both 0; raise one")
+        if self.teacher_weight and not self.boundary_weight:
+            raise ValueError("teacher_weight trains the classifier too; also set boundary_weight")
         if self.seen_share and not self.batch_pairs:
             raise ValueError("seen_share sets single pairs aside; also set batch_pairs")
         if self.batch_pairs and (self.context == "together" or self.boundary_weight):

@@ -1,0 +1,59 @@
+"""Distillation: a trained detector, whole, teaches a copy of its first layers."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from stylejobs.errors import InputError
+from stylejobs.model.detector import Detector
+from stylejobs.model.folder import open_head
+from stylejobs.model.manifest import MANIFEST, DetectorManifest, read_manifest
+from stylejobs.model.pretrained import open_encoder
+from stylejobs.training.loss import mean_of_all_ranks
+from stylejobs.training.settings import Settings
+
+_SHARED = ("unit", "context", "stylometry", "classifier", "classifier_product")
+
+
+def teacher_manifest(settings: Settings) -> DetectorManifest:
+    """Refuse an `encoder` that cannot teach with these settings."""
+    folder = Path(settings.encoder).expanduser()
+    manifest = read_manifest(folder) if (folder / MANIFEST).is_file() else None
+    if not isinstance(manifest, DetectorManifest):
+        raise InputError(
+            f"Distilling needs a trained detector, and {settings.encoder} is none. "
+            "Give its folder, as in --set encoder=output/change/model."
+        )
+    for name in _SHARED:
+        if (own := getattr(manifest, name)) != getattr(settings, name):
+            raise InputError(f"The teacher has another {name}. Add --set {name}={own}.")
+    return manifest
+
+
+class Teacher(nn.Module):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        manifest = teacher_manifest(settings)
+        self.encoder = open_encoder(
+            settings.encoder,
+            together=manifest.context == "together",
+            max_tokens=settings.max_tokens,
+            dropout=0.0,
+        )
+        detector = open_head(Path(settings.encoder), manifest, self.encoder.width)
+        assert isinstance(detector, Detector)
+        self.classifier = detector.classifier
+        self.requires_grad_(False)
+
+    def forward(
+        self, groups: Sequence[Sequence[list[int]]], views: Tensor, before: Tensor, log_odds: Tensor
+    ) -> Tensor:
+        """How far the student's `views`, and its `log_odds` after the texts `before`, are off."""
+        with torch.no_grad():
+            own = self.encoder.views(groups)
+            wanted = self.classifier(own[before], own[before + 1]).sigmoid()
+        odds = functional.binary_cross_entropy_with_logits(log_odds, wanted, reduction="none")
+        return mean_of_all_ranks(odds) + mean_of_all_ranks((views - own).square().mean((1, 2)))
