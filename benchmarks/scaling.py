@@ -8,17 +8,13 @@ python benchmarks/scaling.py problems pan24
 
 import json
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
 import click
-import psutil
+from timed import Cost, cost
 
 from stylejobs.corpora.pan import read_problem
 from stylejobs.corpora.text import paragraphs, read_text
@@ -28,27 +24,8 @@ FOLDER = click.Path(exists=True, path_type=Path)
 _COSTS = "seconds", "peak MB", "the driver's heap MB"
 
 
-def measured(*arguments: object, until: Callable[[], bool] = bool) -> tuple[float, int, int]:
-    """A command's seconds, and the peak MB of all its processes and of its own heap."""
-    start, peak, heap = time.perf_counter(), 0, 0
-    command = [sys.executable, "-m", "stylejobs", *map(str, arguments)]
-    root = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    while root.poll() is None:
-        if until():
-            seconds = time.perf_counter() - start
-            root.terminate()
-            root.wait()
-            return seconds, peak // 2**20, heap // 2**20
-        with suppress(psutil.Error):
-            own = root.memory_info()
-            heap = max(heap, own.rss - own.shared)
-            family = [root, *root.children(recursive=True)]
-            peak = max(peak, sum(process.memory_full_info().pss for process in family))
-        with suppress(psutil.TimeoutExpired):
-            root.wait(2)
-    if root.returncode:
-        raise click.ClickException(f"{' '.join(command)} exited with {root.returncode}.")
-    return time.perf_counter() - start, peak // 2**20, heap // 2**20
+def measured(*arguments: object, until: Callable[[], bool] = bool) -> Cost:
+    return cost("-m", "stylejobs", *arguments, until=until)
 
 
 @click.group(help=__doc__)

@@ -44,15 +44,16 @@ def body_of(paragraphs: list[str]) -> bytes:
 
 
 @contextmanager
-def service(model: str) -> Iterator[tuple[str, psutil.Process]]:
+def service(*models: object) -> Iterator[tuple[str, psutil.Process]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "stylejobs", "serve", "--model", model, f"--port={port}"]
+    command = [sys.executable, "-m", "stylejobs", "serve", f"--port={port}"]
+    command += [f"--model={model}" for model in models]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
             if not any("Serving at" in line for line in process.stderr):
                 raise click.ClickException("The service did not start.")
-            yield f"http://127.0.0.1:{port}/v1/detect", psutil.Process(process.pid)
+            yield f"http://127.0.0.1:{port}/v1", psutil.Process(process.pid)
         finally:
             process.terminate()
             process.communicate()
@@ -113,7 +114,8 @@ def main(model: str, folder: Path, requests: int) -> None:
         draw.choice(MALFORMED) if n % 10 == 0 else body_of(draw.choice(documents)[:2])
         for n in range(requests)
     ]
-    with service(model) as (url, root):
+    with service(model) as (base, root):
+        url = f"{base}/detect"
         asyncio.run(load(url, bodies[:300]))  # Long enough for the autoscaler to settle.
         row, replies = asyncio.run(load(url, bodies))
         rows.append(["a document a request", *row])
