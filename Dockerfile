@@ -2,9 +2,9 @@
 #
 #   docker build --build-arg MODEL=output/change/model -t stylejobs .
 #   docker run --network none -v "$PWD/in:/in" -v "$PWD/out:/out" stylejobs detect -i /in -o /out
-FROM python:3.11-slim
+FROM python:3.14-slim
 WORKDIR /opt/stylejobs
-COPY pyproject.toml README.md LICENSE ./
+COPY .python-version pyproject.toml README.md LICENSE ./
 COPY scripts/setup scripts/
 COPY stylejobs stylejobs
 RUN PIP_NO_CACHE_DIR=1 scripts/setup

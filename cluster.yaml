@@ -17,7 +17,7 @@ auth:
 
 docker:
   container_name: ray
-  image: rayproject/ray:2.61.0-py311-cpu
+  image: rayproject/ray:2.61.0-py314-cpu
   run_options: ["--ulimit nofile=65536:65536"]
 
 head_node_type: head
@@ -59,7 +59,7 @@ available_node_types:
     resources: {CPU: 8, GPU: 1}
     labels: {stylejobs/gpu: "true"}  # Jobs on CPUs keep off these nodes.
     docker:
-      worker_image: rayproject/ray:2.61.0-py311-gpu
+      worker_image: rayproject/ray:2.61.0-py314-gpu
     node_config:
       InstanceType: g5.2xlarge
       InstanceMarketOptions: {MarketType: spot}
@@ -73,8 +73,8 @@ file_mounts:
   ~/project/stylejobs: stylejobs
 
 setup_commands:
-  - nvidia-smi -L || pip install torch==2.13.0 --index-url https://download.pytorch.org/whl/cpu
-  - pip install torch==2.13.0 ~/project
+  - nvidia-smi -L || pip install torch==2.16.0 --index-url https://download.pytorch.org/whl/cpu
+  - pip install torch==2.16.0 ~/project
 head_setup_commands:
   - pip install boto3
 
