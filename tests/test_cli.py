@@ -91,7 +91,7 @@ def test_the_number_of_authors_is_scored_beside_changes_plus_one(cli, tmp_path):
 def test_mistakes_stop_training_before_ray_starts(cli, corpus, model_folder, tmp_path):
     train = ("train", "--out", tmp_path / "out")
     refused(cli(*train, "--data", corpus, "--set", "max_tokens=-2"), "max_tokens")
-    refused(cli(*train, "--data", corpus, "--recipe", "fast"), "'fast'", "quick")
+    refused(cli(*train, "--data", corpus, "--recipe", "swift"), "'swift'", "quick")
     refused(cli(*train, "--data", tmp_path / "nowhere"), "nowhere does not exist")
     refused(cli(*train, "--data", corpus, "--set", f"encoder={tmp_path}"), "encoder")
     refused(cli("train", "--data", corpus, "--out", model_folder.parent), "--overwrite")
