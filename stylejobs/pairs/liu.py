@@ -20,14 +20,6 @@ def longest_group(changes: Sequence[int]) -> range:
     return max(_groups(changes), key=len)
 
 
-def reordered(changes: Sequence[int]) -> tuple[list[int], list[int]]:
-    """The paragraphs' numbers with the last group first, and the changes between them.
-
-    In any other order, two groups might meet that share an author.
-    """
-    return [n for group in _groups(changes)[::-1] for n in group], list(changes[::-1])
-
-
 def liu_pairs(changes: Sequence[int]) -> list[Pair]:
     """Pair the paragraphs within each group, and across each two adjacent groups.
 

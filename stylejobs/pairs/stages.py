@@ -23,7 +23,7 @@ from stylejobs.model.typesetting import plain
 from stylejobs.pairs.bundles import Bundle, cut
 from stylejobs.pairs.compose import compose, passages
 from stylejobs.pairs.counts import add_up
-from stylejobs.pairs.liu import liu_pairs, longest_group, reordered
+from stylejobs.pairs.liu import liu_pairs, longest_group
 from stylejobs.pairs.splits import Part, draw, fingerprints
 from stylejobs.pairs.table import BUNDLE_SCHEMA, bundle_row
 from stylejobs.training.settings import Settings
@@ -172,13 +172,10 @@ def bundle(documents: pa.Table, layout: TokenLayout, settings: Settings) -> Iter
             kept = [text[: layout.max_text_tokens if training else None] for text in texts]
             shortened = sum(a != b for a, b in zip(kept, texts, strict=True))
             wholes = [Bundle(kept, liu_pairs(row["changes"]))]
-            if training and any(row["changes"]):
-                if draw(row["key"]) < settings.single_author_share * 2**63:
-                    run = longest_group(row["changes"])
-                    wholes.append(Bundle([kept[n] for n in run], liu_pairs([0] * (len(run) - 1))))
-                if settings.reorder:
-                    order, changes = reordered(row["changes"])
-                    wholes.append(Bundle([kept[n] for n in order], liu_pairs(changes)))
+            repeated = draw(row["key"]) < settings.single_author_share * 2**63
+            if training and repeated and any(row["changes"]):
+                run = longest_group(row["changes"])
+                wholes.append(Bundle(kept[run.start : run.stop], liu_pairs([0] * (len(run) - 1))))
             for whole in wholes:
                 for piece in cut(whole, layout.windows(whole.texts, settings.bundle_tokens)):
                     yield bundle_row(piece, row["part"], shortened)

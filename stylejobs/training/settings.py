@@ -24,7 +24,6 @@ class Settings:
     train_share: Annotated[float, Field(gt=0, le=1)] = 1.0
     unit: Unit = "paragraph"
     single_author_share: Annotated[float, Field(ge=0, le=1)] = 0.15
-    reorder: bool = False
 
     encoder: Annotated[str, Field(min_length=1)] = "FacebookAI/roberta-base"
     layers: Count | None = None

@@ -21,7 +21,7 @@ Space = dict[str, BaseDistribution]
 _SHAPE_THE_DATA = {
     *("task", "seed", "held_out_share", "train_share", "check_texts", "seen_share"),
     *("context", "max_tokens", "bundle_authors", "bundle_texts"),
-    *("unit", "single_author_share", "reorder", "stylometry"),
+    *("unit", "single_author_share", "stylometry"),
 }
 _ROBERTA, _DISTILLED, _DISTILLED_LAYERS = (
     "FacebookAI/roberta-base",
