@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib.resources.abc import Traversable
 from pathlib import PurePosixPath
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -61,10 +61,6 @@ class Answer(_Record):
     value: Annotated[float, BeforeValidator(_unwrapped), Field(ge=0, le=1)]
 
 
-_R = TypeVar("_R", bound=_Record)
-_Identified = TypeVar("_Identified", Case, Truth, Answer)
-
-
 def named(files: Iterable[PurePosixPath], *names: str) -> list[PurePosixPath]:
     """The files that have one of these names, in any letter case."""
     return [file for file in files if file.name.lower() in names]
@@ -114,9 +110,9 @@ def read_answers(file: Traversable) -> Iterator[Answer]:
     return _distinct(_parsed(file, Answer))
 
 
-def with_truth(
-    items: Iterable[_Identified], truths: Mapping[str, Truth], file: Traversable
-) -> Iterator[tuple[_Identified, Truth]]:
+def with_truth[Identified: (Case, Truth, Answer)](
+    items: Iterable[Identified], truths: Mapping[str, Truth], file: Traversable
+) -> Iterator[tuple[Identified, Truth]]:
     for item in items:
         if item.id not in truths:
             raise InputError(f"{item.place}: the id {item.id!r} has no truth in {file}. Add it.")
@@ -141,7 +137,7 @@ def untag(text: str) -> str:
     return _TAG.sub(lambda tag: re.sub(r"\d", "", tag[0]), _BREAK.sub("\n", text))
 
 
-def _parsed(file: Traversable, model: type[_R]) -> Iterator[_R]:
+def _parsed[R: _Record](file: Traversable, model: type[R]) -> Iterator[R]:
     for number, record in read_records(file):
         place = f"{file}, line {number}"
         fields = {key.strip().lower(): value for key, value in record.items()}
@@ -151,7 +147,9 @@ def _parsed(file: Traversable, model: type[_R]) -> Iterator[_R]:
             raise InputError(f"{place}: {explain(error)}. Fix that line.") from None
 
 
-def _distinct(items: Iterable[_Identified]) -> Iterator[_Identified]:
+def _distinct[Identified: (Case, Truth, Answer)](
+    items: Iterable[Identified],
+) -> Iterator[Identified]:
     places: dict[str, str] = {}
     for item in items:
         if item.id in places:
