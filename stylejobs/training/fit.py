@@ -168,7 +168,7 @@ def _fine_tuned(
 
 def _scripts(network: Network, train: BundleTable) -> list[str]:
     """Those of a sample of the training texts."""
-    rows = np.random.default_rng(0).permutation(len(train))[:_SCRIPT_SAMPLE_ROWS]
+    rows = np.random.default_rng(0).permutation(len(train))[:_SCRIPT_SAMPLE_ROWS].tolist()
     texts = [text for row in rows for text in train[row].texts[:_SCRIPT_SAMPLE_TEXTS]]
     return common_scripts(count_letters(" ".join(network.encoder.layout.decode(texts))))
 

@@ -88,7 +88,7 @@ def check(network: Network, table: BundleTable) -> dict[str, float]:
             odds = network.classifier(before, after) if settings.trains_jointly else -similarity
         own.append((similarity.cpu(), odds.cpu(), piece.style_change))
     similarities, odds, style_change = map(np.concatenate, zip(*gather_object(own), strict=True))
-    if not np.isfinite([similarities, odds]).all():
+    if not np.isfinite(np.stack([similarities, odds])).all():
         raise InputError("The embeddings are no longer finite. Set a lower learning_rate.")
     if np.ptp(similarities) == 0 or len(set(style_change)) < 2:
         return {"spearman": 0.0, "auc": 0.5}
