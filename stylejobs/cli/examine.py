@@ -1,5 +1,6 @@
 """The commands that examine texts: detect and verify."""
 
+import gc
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -8,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from stylejobs import InputError, load
+from stylejobs import InputError
 from stylejobs.cli.common import PATH, Command, json_option, model_option, point_option
 
 if TYPE_CHECKING:
     from stylejobs.report.page import Exhibit
+    from stylejobs.scoring.model import Model
 
 _html_option = click.option("--html", type=PATH, metavar="FILE", help="Also write a report there.")
 
@@ -46,7 +48,7 @@ def detect(
     if source and target and not (files or unit or as_json or html):
         from stylejobs.scoring.files import solve_problems
 
-        count = solve_problems(load(model), source, target, point or "benchmark", probabilities)
+        count = solve_problems(_load(model), source, target, point or "benchmark", probabilities)
         click.echo(f"Wrote {count} solutions to {target}", err=True)
     elif files and not (source or target):
         _detect_files(files, model, point or "cautious", unit, as_json, html)
@@ -79,7 +81,7 @@ def verify(
     if source and target and not (known or questioned or as_json or html):
         from stylejobs.scoring.cases import answer_cases
 
-        count = answer_cases(load(model), source, target, point or "benchmark")
+        count = answer_cases(_load(model), source, target, point or "benchmark")
         click.echo(f"Wrote {count} answers to {target}", err=True)
     elif known and questioned and not (source or target):
         _verify_files(known, questioned, model, point or "cautious", as_json, html)
@@ -96,7 +98,7 @@ def _detect_files(
     from stylejobs.report.page import detection_page
     from stylejobs.report.terminal import detection_summary
 
-    exhibits, model = _read(files, html), load(name)
+    exhibits, model = _read(files, html), _load(name)
     detections = model.detect_many([exhibit.document for exhibit in exhibits], point, unit)
     for file, exhibit, found in zip(files, exhibits, detections, strict=True):
         if as_json:
@@ -115,11 +117,18 @@ def _verify_files(
     from stylejobs.report.terminal import verdict_summary
 
     sure, (doubted,) = _read(known, html, "known"), _read([questioned], html, "questioned")
-    model = load(name)
+    model = _load(name)
     verdict = model.verify([exhibit.document for exhibit in sure], doubted.document, point)
     click.echo(json.dumps(asdict(verdict)) if as_json else verdict_summary(verdict))
     if html:
         _write(html, verdict_page(model, sure, doubted, verdict, point))
+
+
+def _load(name: str) -> "Model":
+    from stylejobs.scoring.model import Model
+
+    gc.freeze()  # Collecting the objects of torch's import would add 0.4 s to the exit.
+    return Model(name)
 
 
 def _read(files: Sequence[Path], html: Path | None, side: str = "") -> list["Exhibit"]:

@@ -2,6 +2,7 @@
 
 import logging
 import pickle
+import warnings
 from collections.abc import Iterator
 from contextlib import nullcontext
 from itertools import islice
@@ -50,6 +51,8 @@ def scored_chunks(
         for chunk in chunks(islice(collection, done, None), most, most * _CHUNK_CHARACTERS_AN_ITEM):
             yield _block(chunk)
 
+    # Ray 2.61 has no other way to give `max_task_retries`, and by default retries for ever.
+    warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
     dataset = (
         ray.data.from_arrow(_block(None))
         # The actors hold every CPU, and only this node is sure to have the input.

@@ -34,7 +34,7 @@ def run_scoring(
     overwrite: bool,
 ) -> Results:
     results, folder = Results(target), folder_of(model).resolve()
-    task = checked_task(folder)
+    task = checked_task(folder, float32=False)
     collection = Collection.find(source, task, results.file)
     if collection.ignored:
         log.info("Leaving out %d files that are neither documents nor records.", collection.ignored)
@@ -57,6 +57,8 @@ def run_scoring(
             from stylejobs.cluster.score import scored_chunks
 
             pool = choose_replicas(nodes := possible_nodes(), device, workers)
+            if pool.gpu:
+                checked_task(folder)
             Reminder(replace(pool, least=1)).tick()
             files = {PurePosixPath(f.name): Place.of(f).content() for f in scoring_files(folder)}
             sent = Parcel.of("model", files) if len(nodes) > 1 else folder

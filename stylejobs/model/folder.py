@@ -91,8 +91,7 @@ def open_model(folder: Path, *, int8: bool = True) -> tuple[Encoder, Head, Manif
     _require(folder, MANIFEST, *(heads or [" or ".join(_HEADS.values())]), *_REQUIRED[1:])
     manifest = read_manifest(folder)
     _require(folder, _HEADS[manifest.task])
-    exported = isinstance(manifest, DetectorManifest) and manifest.int8 and manifest.int8.faithful
-    encoder = (_open_graph if int8 and exported else open_float32)(folder, manifest)
+    encoder = (_open_graph if int8 and _has_graph(manifest) else open_float32)(folder, manifest)
     return encoder, open_head(folder, manifest, encoder.width), manifest
 
 
@@ -110,10 +109,19 @@ def open_head(folder: Path, manifest: Manifest, width: int) -> Head:
         raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 
 
-def checked_task(folder: Path) -> Task:
-    """Open all that any worker may need, so that a damaged model fails once and at the start."""
-    open_model(folder, int8=False)
-    return open_model(folder)[2].task
+def checked_task(folder: Path, *, float32: bool = True) -> Task:
+    """Open what workers will, so that a damaged model fails once and at the start.
+
+    `float32` is for those that use it even if there is an int8 graph. It takes seconds.
+    """
+    manifest = open_model(folder)[2]
+    if float32 and _has_graph(manifest):
+        open_float32(folder, manifest)
+    return manifest.task
+
+
+def _has_graph(manifest: Manifest) -> bool:
+    return bool(isinstance(manifest, DetectorManifest) and manifest.int8 and manifest.int8.faithful)
 
 
 def open_float32(folder: Path, manifest: Manifest) -> "TorchEncoder":
