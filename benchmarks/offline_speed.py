@@ -9,8 +9,6 @@ in train_speed.py. Each side first runs on a tenth of the documents, untimed.
 
 import random
 import tempfile
-import time
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -19,7 +17,7 @@ import torch
 from problems import Labelled
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from train_speed import ALIKE, time_ours, time_peer
+from train_speed import ALIKE, multiply_rate, seconds, time_ours, time_peer
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from stylejobs.model.pretrained import open_encoder
@@ -45,26 +43,6 @@ def document(draw: random.Random) -> Labelled:
     sizes = [min(500, round(draw.lognormvariate(3.85, 0.5))) for _ in range(draw.randint(4, 7))]
     changes = [int(draw.random() < 0.47) for _ in sizes[1:]]
     return [" ".join(draw.choices(WORDS, k=size)) for size in sizes], changes
-
-
-def seconds(work: Callable[[list], object], items: list) -> float:
-    """`work` must end with its result on the CPU, which waits for a GPU."""
-    work(items[: len(items) // 10 + 1])
-    start = time.perf_counter()
-    work(items)
-    return time.perf_counter() - start
-
-
-def multiply_rate(device: torch.device, dtype: torch.dtype) -> float:
-    """In FLOP/s, on large square matrices."""
-    size = 1536 if device.type == "cpu" else 8192
-    matrix = torch.randn(size, size, device=device, dtype=dtype)
-    return (
-        20
-        * 2
-        * size**3
-        / seconds(lambda runs: [(matrix @ matrix)[0, 0].item() for _ in runs], [0] * 20)
-    )
 
 
 @click.command(help=__doc__)

@@ -21,10 +21,10 @@ class Cost(NamedTuple):
     """The peak of its own heap."""
 
 
-def python(*arguments: object) -> tuple[str, float]:
+def python(*arguments: object, executable: str = sys.executable) -> tuple[str, float]:
     """Standard output, and seconds."""
     start = time.perf_counter()
-    command = [sys.executable, *map(str, arguments)]
+    command = [executable, *map(str, arguments)]
     done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
     return done.stdout, time.perf_counter() - start
 

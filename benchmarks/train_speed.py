@@ -8,23 +8,17 @@ only. The clock covers tokenizing and every step, but not loading the weights.
 """
 
 import random
-import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
 import torch
 from accelerate import Accelerator
-from datasets import Dataset
+from peer import train_peer
 from problems import Labelled, bundled, read_problems
-from sentence_transformers import (
-    SentenceTransformer,
-    SentenceTransformerTrainer,
-    SentenceTransformerTrainingArguments,
-)
-from sentence_transformers.sentence_transformer.losses import CoSENTLoss
-from transformers import PrinterCallback
+from transformers import AutoConfig
 
 from stylejobs.pairs.liu import liu_pairs
 from stylejobs.training.loop import make_accelerator, steps
@@ -73,47 +67,35 @@ def time_ours(documents: list[Labelled], settings: Settings, accelerator: Accele
 def time_peer(
     documents: list[Labelled], settings: Settings, accelerator: Accelerator, batch: int
 ) -> Timing:
-    model = SentenceTransformer(
-        settings.encoder,
-        device=str(accelerator.device),
-        config_kwargs={"hidden_dropout_prob": 0.0, "attention_probs_dropout_prob": 0.0},
-    )
-    model.max_seq_length = settings.max_tokens
-    transformer = model[0].auto_model
-    transformer.get_input_embeddings().requires_grad_(False)
-    transformer.pooler = None
-    rows = [
-        {"first": paragraphs[i], "second": paragraphs[j], "score": float(same_author)}
-        for paragraphs, changes in documents
-        for i, j, same_author in liu_pairs(changes)
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        arguments = SentenceTransformerTrainingArguments(
-            output_dir=folder,
-            num_train_epochs=1,
-            per_device_train_batch_size=batch,
-            learning_rate=settings.learning_rate,
-            optim="adamw_torch_fused",
-            bf16=accelerator.mixed_precision == "bf16",
-            use_cpu=accelerator.device.type == "cpu",
-            save_strategy="no",
-            report_to="none",
-            disable_tqdm=True,
-        )
-        trainer = SentenceTransformerTrainer(
-            model, arguments, Dataset.from_list(rows), loss=CoSENTLoss(model)
-        )
-        trainer.remove_callback(PrinterCallback)
-        start = time.perf_counter()
-        trainer.train()
-        seconds = time.perf_counter() - start
-    texts = [row[side] for row in rows for side in ("first", "second")]
+    rows = [(texts[i], texts[j], same) for texts, own in documents for i, j, same in liu_pairs(own)]
+    model, seconds = train_peer(rows, settings, accelerator, batch)
+    texts = [text for row in rows for text in row[:2]]
     encoded = model.tokenizer(texts, truncation=True, max_length=settings.max_tokens).input_ids
     return Timing(
         seconds,
         len(rows),
         sum(len(ids) - 2 for ids in encoded),
         sum(parameter.numel() for parameter in model.parameters() if parameter.requires_grad),
+    )
+
+
+def seconds(work: Callable[[list], object], items: list) -> float:
+    """`work` must end with its result on the CPU, which waits for a GPU."""
+    work(items[: len(items) // 10 + 1])
+    start = time.perf_counter()
+    work(items)
+    return time.perf_counter() - start
+
+
+def multiply_rate(device: torch.device, dtype: torch.dtype) -> float:
+    """In FLOP/s, on large square matrices."""
+    size = 1536 if device.type == "cpu" else 8192
+    matrix = torch.randn(size, size, device=device, dtype=dtype)
+    return (
+        20
+        * 2
+        * size**3
+        / seconds(lambda runs: [(matrix @ matrix)[0, 0].item() for _ in runs], [0] * 20)
     )
 
 
@@ -141,6 +123,12 @@ def main(problems: Path, count: int, encoder: str, batches: list[int]) -> None:
             f"{name:32} {timing.seconds:7.1f} s {timing.pairs / timing.seconds:8.2f} pairs/s "
             f"{timing.tokens / timing.seconds:8.0f} real tokens/s"
         )
+    dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
+    peak = multiply_rate(accelerator.device, dtype)
+    config = AutoConfig.from_pretrained(encoder)
+    layer = config.hidden_size * (4 * config.hidden_size + 2 * config.intermediate_size)
+    share = 6 * config.num_hidden_layers * layer * ours.tokens / ours.seconds / peak
+    print(f"Real tokens take {share:.0%} of the {peak / 1e9:,.0f} GFLOP/s of large matrices")
     print(f"{min(peer.seconds for peer in peers.values()) / ours.seconds:.1f}× the peer's best")
 
 

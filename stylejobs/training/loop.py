@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 
 from stylejobs.errors import InputError
-from stylejobs.pairs.bundles import under_budget
 from stylejobs.pairs.splits import draw
 from stylejobs.pairs.table import BundleTable
 from stylejobs.training.batching import Epoch
@@ -20,12 +18,10 @@ from stylejobs.training.frozen import check
 from stylejobs.training.network import Network
 from stylejobs.training.run import CHECKPOINT
 from stylejobs.training.settings import Settings
-from stylejobs.training.standardize import standardize
+from stylejobs.training.standardize import sample, standardize
 from stylejobs.training.state import State
 
 Metrics = dict[str, Any]
-
-_SAMPLE_TOKENS = 8192
 
 
 class Reporter(Protocol):
@@ -116,9 +112,7 @@ def fine_tune(
     """
     settings, state = network.settings, State(network.to(accelerator.device))
     if settings.standardize:
-        rows = np.random.default_rng(settings.seed).permutation(len(train))
-        sample = rows[next(under_budget(train.tokens[rows], _SAMPLE_TOKENS))]
-        standardize(network.encoder, [train[row] for row in sample])
+        standardize(network.encoder, sample(train, settings.seed))
     if not settings.epochs:
         return {"step": 0, "epoch": 0} | check(network, held_out)
     reporter.resume(state.read)

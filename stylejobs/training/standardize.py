@@ -6,23 +6,31 @@ CoSENT would otherwise spend its first few hundred steps on removing them.
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from stylejobs.model.encoder import Encoder
-from stylejobs.pairs.bundles import Bundle
+from stylejobs.pairs.bundles import Bundle, under_budget
+from stylejobs.pairs.table import BundleTable
 
+_SAMPLE_TOKENS = 8192
 _LEAST_SPREAD = 0.1
 """As a share of the median one."""
 
 
+def sample(table: BundleTable, seed: int) -> list[Bundle]:
+    rows = np.random.default_rng(seed).permutation(len(table))
+    return [table[row] for row in rows[next(under_budget(table.tokens[rows], _SAMPLE_TOKENS))]]
+
+
 @torch.no_grad()
-def standardize(encoder: Encoder, sample: Sequence[Bundle]) -> None:
+def standardize(encoder: Encoder, bundles: Sequence[Bundle]) -> None:
     """Fold that into the encoder's last normalization, if it ends in one that has a bias."""
     encoder.eval()
     if (norm := _last_norm(encoder)) is None or norm.bias is None:
         return
-    embeddings = encoder([bundle.texts for bundle in sample])
+    embeddings = encoder([bundle.texts for bundle in bundles])
     spread = embeddings.std(0, correction=0)
     if (least := _LEAST_SPREAD * spread.median()) > 0:
         norm.weight.div_(spread.clamp(min=least))
