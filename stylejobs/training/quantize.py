@@ -11,7 +11,8 @@ _MOST_WEIGHT = 64
 """AVX2 adds two products of an input byte and a weight in 16 bits, which more could overflow."""
 _LEAST_RANGE = 0.3
 """Of a channel that is smoothed, as a share of the median one."""
-_DAMPING = 0.01
+_DAMPING = 0.1
+"""Ten times GPTQ's own, because our sample has few more tokens than a layer has inputs."""
 _BLOCK = 128
 _TINY = 1e-8
 
