@@ -47,9 +47,8 @@ def train_peer(
             report_to="none",
             disable_tqdm=True,
         )
-        trainer = SentenceTransformerTrainer(
-            model, arguments, Dataset.from_list(rows), loss=CoSENTLoss(model)
-        )
+        loss = CoSENTLoss(model, scale=settings.cosent_scale)
+        trainer = SentenceTransformerTrainer(model, arguments, Dataset.from_list(rows), loss=loss)
         trainer.remove_callback(PrinterCallback)
         start = time.perf_counter()
         trainer.train()

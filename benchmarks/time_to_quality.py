@@ -3,9 +3,9 @@
 python benchmarks/time_to_quality.py change pan24/hard
 python benchmarks/time_to_quality.py verify reuters
 
-Both sides have the same encoder, trainable layers, token limit, rate and training texts. The peer
-takes one epoch over their pairs. stylejobs runs `quick` without its stylometer, afresh on ever more
-of the texts and then for more epochs. The clocks cover tokenizing and every step.
+Both sides have the same encoder, trainable layers, token limit, rate, CoSENT scale and training
+texts. The peer takes one epoch over their pairs. stylejobs runs `quick` without its stylometer,
+afresh on ever more of the texts and then for more epochs. The clocks cover tokenizing and steps.
 """
 
 import math

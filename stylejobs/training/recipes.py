@@ -57,7 +57,7 @@ RECIPES: dict[Task, dict[str, dict[str, Any]]] = {
         "default": {},
         "quick": {"layers": 3, "epochs": 1, "learning_rate": 1e-4, "checks_per_epoch": 1},
         "fast": {
-            "layers": 4,
+            "layers": 3,
             "epochs": 3,
             "batch_tokens": 2048,
             "learning_rate": 2e-4,
