@@ -1,3 +1,4 @@
+import gc
 import os
 import random
 import shutil
@@ -187,4 +188,5 @@ def browser():
 
 @pytest.fixture
 def cli():
-    return lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)))
+    yield lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)))
+    gc.unfreeze()  # The commands freeze the collector, as their process is about to end.
