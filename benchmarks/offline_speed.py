@@ -17,15 +17,14 @@ import torch
 from problems import Labelled
 from sentence_transformers import SentenceTransformer
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
-from train_speed import ALIKE, multiply_rate, seconds, time_ours, time_peer
+from train_speed import ALIKE, forward_flops, multiply_rate, seconds, time_ours, time_peer
 from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
 from stylejobs.model.pretrained import open_encoder
 from stylejobs.tables import table
 from stylejobs.training.loop import make_accelerator
 
-WORDS, WIDTH = [f"w{number}" for number in range(50_262)], 768
-LAYER_WEIGHTS = 12 * WIDTH**2
+WORDS = [f"w{number}" for number in range(50_262)]
 
 
 def write_encoder(folder: str, layers: int) -> None:
@@ -60,7 +59,7 @@ def main(count: int | None, layers: int) -> None:
     print(f"{name}, {dtype}: matrices multiply at {peak / 1e9:,.0f} GFLOP/s")
 
     def utilization(tokens: int, passes: int, elapsed: float) -> float:
-        return 2 * passes * layers * LAYER_WEIGHTS * tokens / elapsed / peak
+        return passes * forward_flops(folder) * tokens / elapsed / peak
 
     with tempfile.TemporaryDirectory() as folder:
         write_encoder(folder, layers)

@@ -99,6 +99,13 @@ def multiply_rate(device: torch.device, dtype: torch.dtype) -> float:
     )
 
 
+def forward_flops(encoder: str) -> int:
+    """For one token, in the layers' matrices. Training takes three times as many."""
+    config = AutoConfig.from_pretrained(encoder)
+    layer = config.hidden_size * (4 * config.hidden_size + 2 * config.intermediate_size)
+    return 2 * config.num_hidden_layers * layer
+
+
 @click.command(help=__doc__)
 @click.argument("problems", type=click.Path(exists=True, path_type=Path))
 @click.option("--documents", "count", default=24, show_default=True)
@@ -125,9 +132,7 @@ def main(problems: Path, count: int, encoder: str, batches: list[int]) -> None:
         )
     dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
     peak = multiply_rate(accelerator.device, dtype)
-    config = AutoConfig.from_pretrained(encoder)
-    layer = config.hidden_size * (4 * config.hidden_size + 2 * config.intermediate_size)
-    share = 6 * config.num_hidden_layers * layer * ours.tokens / ours.seconds / peak
+    share = 3 * forward_flops(encoder) * ours.tokens / ours.seconds / peak
     print(f"Real tokens take {share:.0%} of the {peak / 1e9:,.0f} GFLOP/s of large matrices")
     print(f"{min(peer.seconds for peer in peers.values()) / ours.seconds:.1f}× the peer's best")
 

@@ -12,7 +12,7 @@ from stylejobs.batch.items import Collection
 from stylejobs.batch.results import Results
 from stylejobs.cluster.private import ray_session
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.folder import checked_task, folder_of, model_digest, scoring_files
+from stylejobs.model.folder import folder_of, model_digest, open_model, scoring_files
 from stylejobs.model.fusion import Verdict
 from stylejobs.scoring.detection import Detection
 from stylejobs.storage import Place
@@ -34,7 +34,7 @@ def run_scoring(
     overwrite: bool,
 ) -> Results:
     results, folder = Results(target), folder_of(model).resolve()
-    task = checked_task(folder, float32=False)
+    task = open_model(folder)[2].task  # A damaged model fails here, and not in every worker.
     collection = Collection.find(source, task, results.file)
     if collection.ignored:
         log.info("Leaving out %d files that are neither documents nor records.", collection.ignored)
@@ -58,7 +58,7 @@ def run_scoring(
 
             pool = choose_replicas(nodes := possible_nodes(), device, workers)
             if pool.gpu:
-                checked_task(folder)
+                open_model(folder, int8=False)
             Reminder(replace(pool, least=1)).tick()
             files = {PurePosixPath(f.name): Place.of(f).content() for f in scoring_files(folder)}
             sent = Parcel.of("model", files) if len(nodes) > 1 else folder

@@ -109,13 +109,10 @@ def open_head(folder: Path, manifest: Manifest, width: int) -> Head:
         raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 
 
-def checked_task(folder: Path, *, float32: bool = True) -> Task:
-    """Open what workers will, so that a damaged model fails once and at the start.
-
-    `float32` is for those that use it even if there is an int8 graph. It takes seconds.
-    """
+def checked_task(folder: Path) -> Task:
+    """Open all that any replica may need, so that a damaged model fails once and at the start."""
     manifest = open_model(folder)[2]
-    if float32 and _has_graph(manifest):
+    if _has_graph(manifest):
         open_float32(folder, manifest)
     return manifest.task
 
