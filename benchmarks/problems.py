@@ -23,7 +23,7 @@ def read_problems(folder: Path) -> list[Labelled]:
 
 def bundled(documents: list[Labelled], network: Network, settings: Settings) -> BundleTable:
     rows = [
-        {"part": "train", "key": key, "paragraphs": paragraphs, "changes": changes}
+        {"corpus": "", "part": "train", "key": key, "paragraphs": paragraphs, "changes": changes}
         for key, (paragraphs, changes) in enumerate(documents)
     ]
     table = pa.Table.from_pylist(rows)

@@ -2,6 +2,7 @@ import gc
 import os
 import random
 import shutil
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -65,16 +66,17 @@ def fit_toy(tiny_settings, tmp_path_factory):
     from stylejobs.training.fit import train_detector
     from stylejobs.training.loop import make_accelerator
 
-    def rows(held_out):
+    def rows(held_out, corpora):
         sizes = [("train", 1, 150), ("held_out", 3, held_out), ("validation", 2, 40)]
-        for part, seed, count in sizes:
+        for (corpus, make), (part, seed, count) in product(corpora.items(), sizes):
             draw = random.Random(seed)
             for key in range(count):
-                labels = dict(zip(["paragraphs", "changes"], samples.document(draw), strict=True))
-                yield {"corpus": "toy", "part": part, "key": key} | labels
+                labels = dict(zip(["paragraphs", "changes"], make(draw), strict=True))
+                yield {"corpus": corpus, "part": part, "key": key} | labels
 
-    def train(checkpoint_s=float("inf"), start=None, held_out=40, **changes):
-        documents = pa.Table.from_pylist(list(rows(held_out)), stages.DOCUMENT_SCHEMA)
+    def train(checkpoint_s=float("inf"), start=None, held_out=40, corpora=None, **changes):
+        own = rows(held_out, corpora or {"toy": samples.document})
+        documents = pa.Table.from_pylist(list(own), stages.DOCUMENT_SCHEMA)
         settings = tiny_settings(**changes)
         layout = open_encoder(settings.encoder, together=True, max_tokens=128).layout
         bundles = pa.concat_tables(stages.bundle(documents, layout, settings))

@@ -32,7 +32,7 @@ def ranks(encoder_folder, tmp_path_factory):
 @pytest.mark.parametrize("case", two_ranks.BATCHES)
 def test_two_workers_give_the_gradient_of_one_on_the_joined_batch(ranks, tiny_settings, case):
     first, second = two_ranks.BATCHES[case]
-    expected = two_ranks.gradient(Network(tiny_settings()), first + second)
+    expected = two_ranks.gradient(Network(tiny_settings(), two_ranks.CORPORA), first + second)
     assert max(gradient.abs().max() for gradient in expected[1]) > 1e-3
     for results in ranks:
         torch.testing.assert_close(results[case], expected)

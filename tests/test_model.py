@@ -102,8 +102,8 @@ def test_a_checkpoint_is_no_model(trained):
 
 
 def test_a_newer_format_asks_for_an_upgrade(copy):
-    (copy / "stylejobs.json").write_text(json.dumps({"format_version": 3}))
-    with pytest.raises(InputError, match=r"version 3.*Upgrade"):
+    (copy / "stylejobs.json").write_text(json.dumps({"format_version": 4}))
+    with pytest.raises(InputError, match=r"version 4.*Upgrade"):
         stylejobs.load(copy)
 
 

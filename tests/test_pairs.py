@@ -98,7 +98,7 @@ def test_training_also_sees_a_documents_longest_run_alone(tiny_settings):
     row = {"corpus": "c", "key": 0, "paragraphs": ["a", "old", "town"], "changes": [1, 0]}
     documents = pa.Table.from_pylist([row | {"part": part} for part in ("train", "held_out")])
     whole, run, held_out = BundleTable(list(stages.bundle(documents, layout, settings)))
-    assert run == Bundle(whole.texts[1:], [(0, 1, 1)])
+    assert run == Bundle(whole.texts[1:], [(0, 1, 1)], "c")
     assert held_out == whole
 
 

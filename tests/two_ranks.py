@@ -14,11 +14,13 @@ from stylejobs.training.network import Network
 from stylejobs.training.settings import Settings
 from stylejobs.training.state import State
 
+CORPORA = ["even", "odd"]
+
 
 def bundle(changes, seed=0):
     draw = random.Random(seed)
     texts = [draw.choices(range(3, 400), k=draw.randint(3, 20)) for _ in range(len(changes) + 1)]
-    return Bundle(texts, liu_pairs(changes))
+    return Bundle(texts, liu_pairs(changes), CORPORA[seed % 2])
 
 
 BATCHES = {
@@ -56,7 +58,7 @@ def run(accelerator, encoder, name):
 def main(encoder, folder):
     accelerator = make_accelerator(settings_for(encoder), gpu=False)
     rank = accelerator.process_index
-    model = accelerator.prepare(Network(settings_for(encoder)))
+    model = accelerator.prepare(Network(settings_for(encoder), CORPORA))
     results = {name: gradient(model, batches[rank]) for name, batches in BATCHES.items()}
 
     results |= {name: run(accelerator, encoder, name) for name in RUNS}

@@ -125,9 +125,11 @@ def _verify_files(
 
 
 def _load(name: str) -> "Model":
+    gc.disable()  # Collecting among the objects of torch's import would add 0.5 s.
     from stylejobs.scoring.model import Model
 
-    gc.freeze()  # Collecting the objects of torch's import would add 0.4 s to the exit.
+    gc.freeze()
+    gc.enable()
     return Model(name)
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from stylejobs.cluster.private import ray_session
 from stylejobs.errors import InputError
-from stylejobs.model.folder import checked_task, folder_of
+from stylejobs.model.fetch import folder_of
+from stylejobs.model.folder import checked_task
 from stylejobs.service.access import token_digest
 from stylejobs.service.schema import check_tasks
 

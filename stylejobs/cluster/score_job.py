@@ -12,7 +12,8 @@ from stylejobs.batch.items import Collection
 from stylejobs.batch.results import Results
 from stylejobs.cluster.private import ray_session
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.folder import folder_of, model_digest, open_model, scoring_files
+from stylejobs.model.fetch import folder_of
+from stylejobs.model.folder import model_digest, open_model, scoring_files
 from stylejobs.model.fusion import Verdict
 from stylejobs.scoring.detection import Detection
 from stylejobs.storage import Place

@@ -3,58 +3,75 @@
 from collections.abc import Sequence
 from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from stylejobs.model.classifier import Classifier
 from stylejobs.model.encoder import Encoder
+from stylejobs.model.experts import Experts
 from stylejobs.model.rules import Evidence
 from stylejobs.model.stylometer import Stylometer
 from stylejobs.model.stylometry import Counted
 from stylejobs.model.typesetting import plain
 
 _BUNDLES_A_STEP = 256
-_STYLOMETER = "stylometer."
 
 
 class Detector:
     """With a stylometer, the encoder reads `plain` text, so that typing is weighed apart."""
 
-    def __init__(self, classifier: Classifier, stylometer: Stylometer | None) -> None:
-        self.classifier, self.stylometer = classifier, stylometer
+    def __init__(
+        self, classifier: Classifier, experts: Experts | None, stylometer: Stylometer | None
+    ) -> None:
+        self.classifier, self.experts, self.stylometer = classifier, experts, stylometer
+        parts = {"": classifier, "experts.": experts, "stylometer.": stylometer}
+        self._parts: dict[str, nn.Module] = {prefix: m for prefix, m in parts.items() if m}
 
     def tensors(self) -> dict[str, Tensor]:
-        own = self.stylometer.state_dict(prefix=_STYLOMETER) if self.stylometer else {}
-        return self.classifier.state_dict() | own
+        return {p + k: t for p, part in self._parts.items() for k, t in part.state_dict().items()}
 
     def load(self, tensors: dict[str, Tensor]) -> None:
-        parts: dict[bool, nn.Module | None] = {False: self.classifier, True: self.stylometer}
-        for prefixed, module in parts.items():
-            if module:
-                own = (
-                    item for item in tensors.items() if item[0].startswith(_STYLOMETER) == prefixed
-                )
-                module.eval().load_state_dict({k.removeprefix(_STYLOMETER): t for k, t in own})
+        if tensors.keys() != self.tensors().keys():
+            raise KeyError("These are the tensors of another detector.")
+        for prefix, part in self._parts.items():
+            part.eval().load_state_dict({key: tensors[prefix + key] for key in part.state_dict()})
+
+    def to(self, device: str) -> None:
+        """The stylometer stays on the CPU."""
+        for part in filter(None, [self.classifier, self.experts]):
+            part.to(device)
 
     @torch.inference_mode()
     def evidence(self, encoder: Encoder, documents: Sequence[Sequence[str]]) -> list[Evidence]:
         """No document's depends on the others."""
         if not documents:
             return []
-        odds, embeddings = self._encoded(encoder, documents)
-        own_odds = odds.split([len(paragraphs) - 1 for paragraphs in documents])
-        own_embeddings, found = embeddings.split(list(map(len, documents))), []
-        for paragraphs, column, rows in zip(documents, own_odds, own_embeddings, strict=True):
-            columns = {"classifier": column}
+        encoded, embeddings = self._encoded(encoder, documents)
+        boundaries, found = [len(paragraphs) - 1 for paragraphs in documents], []
+        rows = encoded.split(boundaries), embeddings.split(list(map(len, documents)))
+        for paragraphs, own, own_embeddings in zip(documents, *rows, strict=True):
+            odds, opinions = {"classifier": own[:, 0]}, {}
+            if self.experts:
+                opinions["classifier"] = own[:, 1:].unflatten(1, (2, -1))
             if self.stylometer:
                 # One at a time, because a batch is padded to its longest.
-                features = self.stylometer.features(Counted.of(paragraphs))
-                columns["habits"], columns["layout"] = self.stylometer([features]).T
-            found.append(
-                Evidence({k: z.double().numpy() for k, z in columns.items()}, rows.numpy())
-            )
+                both, more = self.stylometer([self.stylometer.features(Counted.of(paragraphs))])
+                odds["habits"], odds["layout"] = both.T
+                if more is not None:
+                    opinions["layout"] = more
+            found.append(Evidence(_arrays(odds), own_embeddings.numpy(), _arrays(opinions)))
         return found
+
+    def _classified(self, before: Tensor, after: Tensor) -> Tensor:
+        """A row for each boundary: its log odds, and then the experts' opinions."""
+        device = next(self.classifier.parameters()).device
+        sides = before.to(device), after.to(device)
+        columns = [(odds := self.classifier(*sides))[:, None]]
+        if self.experts:
+            columns.append(self.experts(self.classifier.terms(*sides), odds).flatten(1))
+        return torch.cat(columns, 1).cpu()
 
     def _encoded(
         self, encoder: Encoder, documents: Sequence[Sequence[str]]
@@ -66,13 +83,17 @@ class Detector:
         windows = (
             (d[r.start : r.stop], r.start) for d in tokenized for r in layout.windows(d, limit)
         )
-        odds, embeddings, device = [], [], next(self.classifier.parameters()).device
+        odds, embeddings = [], []
         while step := list(islice(windows, _BUNDLES_A_STEP)):
             bundles, starts = zip(*step, strict=True)
             views = encoder.views(bundles).split(list(map(len, bundles)))
             before, after = torch.cat([v[:-1] for v in views]), torch.cat([v[1:] for v in views])
-            odds.append(self.classifier(before.to(device), after.to(device)).cpu())
+            odds.append(self._classified(before, after))
             # A later window starts with the last paragraph of the one before.
             fresh = [v[bool(start) :, 0] for v, start in zip(views, starts, strict=True)]
             embeddings.append(functional.normalize(torch.cat(fresh)).cpu())
         return torch.cat(odds), torch.cat(embeddings)
+
+
+def _arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:
+    return {name: tensor.double().numpy() for name, tensor in tensors.items()}

@@ -2,14 +2,11 @@
 
 import hashlib
 import json
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import safetensors.numpy
 import safetensors.torch
-from filelock import FileLock
-from huggingface_hub import cached_assets_path, snapshot_download
 from safetensors import SafetensorError
 
 from stylejobs.corpora.sources import Task
@@ -28,12 +25,10 @@ from stylejobs.model.manifest import (
 from stylejobs.model.reference import Reference
 from stylejobs.model.stylometer import Stylometer
 from stylejobs.model.tokens import TokenLayout
-from stylejobs.storage import Place, is_uri
 
 if TYPE_CHECKING:
     from stylejobs.model.transformer import TorchEncoder
 
-_HUB_ID = re.compile(r"\w[\w.-]*/[\w.-]+")
 _HEADS = {"change": "classifier.safetensors", "verify": "reference.safetensors"}
 _REQUIRED = (
     MANIFEST,
@@ -43,7 +38,7 @@ _REQUIRED = (
     "tokenizer_config.json",
 )
 _GRAPH = "int8.onnx"
-_SCORING = sorted([*_REQUIRED, *_HEADS.values(), _GRAPH])
+SCORING_FILES = sorted([*_REQUIRED, *_HEADS.values(), _GRAPH])
 
 Head = Detector | Reference
 """What turns embeddings into a task's evidence."""
@@ -102,7 +97,9 @@ def open_head(folder: Path, manifest: Manifest, width: int) -> Head:
             return Reference.of_arrays(safetensors.numpy.load_file(file), manifest.fusion.views)
         product = manifest.classifier_product
         classifier = make_classifier(manifest.classifier, width, product=product)
-        detector = Detector(classifier, Stylometer() if manifest.stylometry else None)
+        experts = len(manifest.experts)
+        stylometer = Stylometer(experts) if manifest.stylometry else None
+        detector = Detector(classifier, classifier.experts(experts), stylometer)
         detector.load(safetensors.torch.load_file(file))
         return detector
     except (SafetensorError, OSError, RuntimeError, KeyError):
@@ -143,7 +140,7 @@ def _open_graph(folder: Path, manifest: Manifest) -> Encoder:
 
 def scoring_files(folder: Path) -> list[Path]:
     """Those that decide a score, in order of name."""
-    return [folder / name for name in _SCORING if (folder / name).is_file()]
+    return [folder / name for name in SCORING_FILES if (folder / name).is_file()]
 
 
 def stamp(folder: Path) -> list[tuple[int, int, int]]:
@@ -169,34 +166,3 @@ def _require(folder: Path, *names: str) -> None:
             f"{folder} is not a whole model: it lacks {', '.join(missing)}. Give the `model` "
             "folder of a finished run; a checkpoint has no classifier or calibration yet."
         )
-
-
-def _downloaded(place: Place) -> Path:
-    """Into Hugging Face's cache, once for each state of the files."""
-    found = {name: info for name, info in place.listing().items() if str(name) in _SCORING}
-    if MANIFEST not in map(str, found):
-        raise InputError(f"There is no whole model at {place}: it lacks {MANIFEST}. Check --model.")
-    state = repr([(info.path, info.size, info.mtime_ns) for info in found.values()])
-    folder = cached_assets_path("stylejobs", "models", hashlib.sha256(state.encode()).hexdigest())
-    with FileLock(folder / ".lock"):
-        if not (folder / MANIFEST).exists():
-            Place.of(folder).fill({name: (place / name).content() for name in found}, seal=MANIFEST)
-    return folder
-
-
-def folder_of(model: str | Path) -> Path:
-    """A folder as it is, or a URI or Hugging Face Hub id downloaded."""
-    if is_uri(model):
-        place = Place.of(model)
-        return place.local or _downloaded(place)
-    folder = Path(model).expanduser()
-    if folder.is_dir():
-        return folder
-    problem = f"There is no model folder {model}"
-    # A mistyped local path must not fetch a stranger's model of that name.
-    if isinstance(model, str) and _HUB_ID.fullmatch(model) and not folder.parent.exists():
-        try:
-            return Path(snapshot_download(model, allow_patterns=_SCORING))
-        except (OSError, ValueError):
-            problem += ", and no such model could be fetched from the Hugging Face Hub"
-    raise InputError(f"{problem}. Check --model.")

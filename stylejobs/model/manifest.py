@@ -20,7 +20,7 @@ from stylejobs.storage import Place
 from stylejobs.training.settings import ClassifierKind
 
 MANIFEST = "stylejobs.json"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Scores = dict[OperatingPoint, Score]
 VerifyScores = dict[OperatingPoint, Measures]
@@ -72,6 +72,8 @@ class DetectorManifest(_Common):
     classifier: ClassifierKind
     classifier_product: bool
     stylometry: bool
+    experts: list[str] = []
+    """The training corpora that have one."""
     calibration: Rules
     int8: Fidelity | None = None
     """The folder holds the graph if this is `faithful`."""

@@ -1,7 +1,7 @@
 """From the evidence on a document to probabilities, flags and authors."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -9,6 +9,11 @@ from stylejobs.model.calibration import OperatingPoint, check_thresholds, sigmoi
 from stylejobs.model.grouping import group
 
 _RATES = 8
+_SUREST = 6
+_STEADY_BOUNDARIES = 4
+"""A few others say less than many. More than these add nothing, so length raises no suspicion."""
+_GATE_TRUST = 0.7
+"""The two gates see much the same, so their plain sum would be too sure."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,8 @@ class Evidence:
     """For each boundary, uncalibrated: `classifier`, and a stylometer's `habits` and `layout`."""
     embeddings: np.ndarray
     """For each paragraph, of length 1."""
+    opinions: dict[str, np.ndarray] = field(default_factory=dict)
+    """For `classifier` and `layout`, those of the `Experts`, where there are any."""
 
 
 Examine = Callable[[Sequence[Sequence[str]]], list[Evidence]]
@@ -67,13 +74,35 @@ class Rules:
 
 def terms(evidence: Evidence) -> dict[str, np.ndarray]:
     """For each boundary, all that a model may weigh."""
-    own = evidence.log_odds["classifier"]
+    known = evidence.log_odds | _from_experts(evidence.opinions)
+    own = known.get("classifier experts", known["classifier"])
     around = np.pad(own, 1)
-    return evidence.log_odds | {
+    return known | {
         "neighbours": around[:-2] + around[2:],
         "document": np.full(len(own), own.mean()),
+        "steadiness": steadiness(known["classifier"] + known.get("habits", 0)),
         "intercept": np.ones(len(own)),
     }
+
+
+def steadiness(log_odds: np.ndarray) -> np.ndarray:
+    """For each boundary, how surely the others are no change: from 0 up.
+
+    Edited prose has low odds throughout, so that a change stands out at a level which is common
+    between one author's comments in a forum.
+    """
+    sure, others = -log_odds.clip(-_SUREST, 0), len(log_odds) - 1
+    counted = min(others, _STEADY_BOUNDARIES)
+    return (sure.sum() - sure) / max(others, 1) * counted / (counted + 2)
+
+
+def _from_experts(opinions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Their mean log odds, each weighted by how like its corpus the whole document is."""
+    if not opinions:
+        return {}
+    gate = _GATE_TRUST * np.sum([own[:, 1].mean(0) for own in opinions.values()], axis=0)
+    shares = np.exp(gate - np.logaddexp.reduce(gate))
+    return {f"{name} experts": own[:, 0] @ shares for name, own in opinions.items()}
 
 
 def weighed(evidence: Evidence, weights: dict[str, float]) -> np.ndarray:

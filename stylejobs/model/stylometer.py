@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_sequence, unpack_sequence
 
+from stylejobs.model.experts import Experts
 from stylejobs.model.stylometry import CONTEXT_WIDTH, GRAM_KINDS, GRAM_SLOTS, PAIR_WIDTH, Counted
 
 _HIDDEN = 48
@@ -17,7 +18,7 @@ class Stylometer(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, experts: int = 0) -> None:
         super().__init__()
         self.register_buffer("rarity", torch.ones(len(GRAM_KINDS), GRAM_SLOTS))
         self.register_buffer("mean", torch.zeros(PAIR_WIDTH + CONTEXT_WIDTH))
@@ -29,15 +30,17 @@ class Stylometer(nn.Module):
         self.sequence = nn.GRU(width, _HIDDEN, bidirectional=True)
         self.from_pair = nn.Linear(_HIDDEN, 1)
         self.from_sequence = nn.Linear(width + 2 * _HIDDEN, 1)
+        self.experts = Experts(width + 2 * _HIDDEN, experts) if experts else None
 
     def features(self, document: Counted) -> Tensor:
         return torch.from_numpy(document.features(self.rarity.numpy()))
 
-    def forward(self, documents: Sequence[Tensor]) -> Tensor:
+    def forward(self, documents: Sequence[Tensor]) -> tuple[Tensor, Tensor | None]:
         """Two log odds of a change for every boundary in order, (boundaries, 2), from `features`.
 
         The first is from the habits of its two paragraphs. The second is from the whole document,
-        with its typing and with how the training documents are usually built.
+        with its typing and with how the training documents are usually built. The experts'
+        opinions, if there are any, stand for the second.
         """
         scaled = (torch.cat(list(documents)) - self.mean) / self.spread
         scaled = scaled.clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
@@ -45,6 +48,6 @@ class Stylometer(nn.Module):
         steps = torch.cat([pair, scaled[:, PAIR_WIDTH - len(GRAM_KINDS) :]], 1)
         packed = pack_sequence(list(steps.split(list(map(len, documents)))), enforce_sorted=False)
         states = torch.cat(unpack_sequence(self.sequence(packed)[0]))
-        return torch.cat(
-            [self.from_pair(pair), self.from_sequence(torch.cat([steps, states], 1))], 1
-        )
+        terms = torch.cat([steps, states], 1)
+        log_odds = torch.cat([self.from_pair(pair), self.from_sequence(terms)], 1)
+        return log_odds, self.experts(terms, log_odds[:, 1]) if self.experts else None

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,10 +14,11 @@ class Bundle:
     texts: list[list[int]]
     """Token ids, without special tokens."""
     pairs: list[Pair]
+    corpus: str = ""
 
     def boundaries(self) -> "Bundle":
         """The same texts, with only the pairs of neighbours."""
-        return Bundle(self.texts, [pair for pair in self.pairs if pair[1] == pair[0] + 1])
+        return replace(self, pairs=[pair for pair in self.pairs if pair[1] == pair[0] + 1])
 
 
 def under_budget(sizes: Sequence[int] | np.ndarray, budget: int) -> Iterator[slice]:
@@ -57,4 +58,4 @@ def cut(document: Bundle, runs: Iterator[range]) -> Iterator[Bundle]:
             for i, j, same_author in document.pairs[first:last]
             if j < run.stop
         ]
-        yield Bundle(document.texts[run.start : run.stop], pairs)
+        yield Bundle(document.texts[run.start : run.stop], pairs, document.corpus)

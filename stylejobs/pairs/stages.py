@@ -171,11 +171,12 @@ def bundle(documents: pa.Table, layout: TokenLayout, settings: Settings) -> Iter
             # part is read whole, as `detect` reads it.
             kept = [text[: layout.max_text_tokens if training else None] for text in texts]
             shortened = sum(a != b for a, b in zip(kept, texts, strict=True))
-            wholes = [Bundle(kept, liu_pairs(row["changes"]))]
+            wholes = [Bundle(kept, liu_pairs(row["changes"]), row["corpus"])]
             repeated = draw(row["key"]) < settings.single_author_share * 2**63
             if training and repeated and any(row["changes"]):
                 run = longest_group(row["changes"])
-                wholes.append(Bundle(kept[run.start : run.stop], liu_pairs([0] * (len(run) - 1))))
+                pairs = liu_pairs([0] * (len(run) - 1))
+                wholes.append(Bundle(kept[run.start : run.stop], pairs, row["corpus"]))
             for whole in wholes:
                 for piece in cut(whole, layout.windows(whole.texts, settings.bundle_tokens)):
                     yield bundle_row(piece, row["part"], shortened)

@@ -12,6 +12,7 @@ from stylejobs.pairs.bundles import Bundle
 BUNDLE_SCHEMA = pa.schema(
     {
         "part": pa.string(),
+        "corpus": pa.string(),
         "tokens": pa.int64(),
         "shortened_texts": pa.int64(),
         "texts": pa.list_(pa.list_(pa.int32())),
@@ -32,6 +33,8 @@ class BundleTable:
     def __init__(self, blocks: Sequence[pa.Table]) -> None:
         self._table = pa.concat_tables(blocks) if blocks else BUNDLE_SCHEMA.empty_table()
         self._texts, self._pairs = self._table["texts"], self._table["pairs"]
+        self._corpus = self._table["corpus"]
+        self.corpora: list[str] = sorted(self._corpus.unique().to_pylist())
         self.tokens: np.ndarray = self._table["tokens"].to_numpy()
         self.text_counts: np.ndarray = pc.list_value_length(self._texts).to_numpy()
         self.pair_counts: np.ndarray = pc.list_value_length(self._pairs).to_numpy()
@@ -40,7 +43,8 @@ class BundleTable:
         return len(self._table)
 
     def __getitem__(self, row: int) -> Bundle:
-        return Bundle(self._texts[row].as_py(), list(map(tuple, self._pairs[row].as_py())))
+        pairs = list(map(tuple, self._pairs[row].as_py()))
+        return Bundle(self._texts[row].as_py(), pairs, self._corpus[row].as_py())
 
     def __iter__(self) -> Iterator[Bundle]:
         return map(self.__getitem__, range(len(self)))

@@ -13,7 +13,8 @@ from stylejobs.documents.sentences import UNITS, Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.detector import Detector
-from stylejobs.model.folder import folder_of, model_digest, open_float32, open_model, stamp
+from stylejobs.model.fetch import folder_of
+from stylejobs.model.folder import model_digest, open_float32, open_model, stamp
 from stylejobs.model.fusion import Verdict
 from stylejobs.model.manifest import DetectorManifest, VerifierManifest
 from stylejobs.model.pieces import Pieces
@@ -49,7 +50,7 @@ class Model:
         self.encoder, self.head, self.manifest = open_model(self.folder, int8=int8)
         self.encoder.to(device).eval()
         if isinstance(self.head, Detector):
-            self.head.classifier.to(device)
+            self.head.to(device)
 
     @cached_property
     def float32(self) -> "TorchEncoder":

@@ -16,7 +16,8 @@ from stylejobs.corpora.sources import Task
 from stylejobs.documents.sentences import Unit, in_units
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
-from stylejobs.model.folder import folder_of, stamp
+from stylejobs.model.fetch import folder_of
+from stylejobs.model.folder import stamp
 from stylejobs.model.manifest import DetectorManifest
 from stylejobs.report.page import Exhibit, detection_page, verdict_page
 from stylejobs.scoring.detection import Detection

@@ -56,9 +56,9 @@ def train_detector(
     stylometer, training_examples = None, list(examples("train"))
     if settings.stylometry:
         progress = partial(reporter.log, "stylometer")
-        stylometer = train_stylometer(training_examples, settings.seed, progress)
+        stylometer = train_stylometer(training_examples, network.corpora, settings.seed, progress)
         stylometer.load_state_dict(gather_object([stylometer.state_dict()])[0])
-    encoder, detector = network.encoder, Detector(network.classifier, stylometer)
+    encoder, detector = network.encoder, Detector(network.classifier, network.experts, stylometer)
 
     def examiner(encoder: Encoder, stage: str) -> Examine:
         return partial(examine_shared, accelerator, encoder, detector, partial(reporter.log, stage))
@@ -87,6 +87,7 @@ def train_detector(
         classifier=settings.classifier,
         classifier_product=settings.classifier_product,
         stylometry=settings.stylometry,
+        experts=network.corpora,
         calibration=rules,
         int8=rounded.fidelity,
         training=training,
@@ -153,7 +154,7 @@ def _fine_tuned(
     reporter: Reporter,
     rungs: Sequence[float],
 ) -> tuple[Network, Training]:
-    network = Network(settings)
+    network = Network(settings, train.corpora)
     folder = Path(settings.encoder)
     return network, Training(
         origin=origin,

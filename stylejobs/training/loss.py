@@ -6,6 +6,7 @@ from torch.nn import functional
 
 # Stands for log 0. A true -inf would turn the gradient of logsumexp into NaN.
 _LOG_ZERO = -1e9
+_GATE_WEIGHT = 0.3
 
 
 def cosent(similarities: Tensor, same_author: Tensor, scale: float = 20.0) -> Tensor:
@@ -26,6 +27,14 @@ def change_loss(log_odds: Tensor, same_author: Tensor) -> Tensor:
     return mean_of_all_ranks(
         functional.binary_cross_entropy_with_logits(log_odds, style_change, reduction="none")
     )
+
+
+def expert_losses(opinions: Tensor, corpus: Tensor, style_change: Tensor) -> Tensor:
+    """For each boundary, the cross-entropy of its corpus's expert, and that of the gate."""
+    log_odds, gate = opinions.unbind(1)
+    own = log_odds.gather(1, corpus[:, None])[:, 0]
+    changes = functional.binary_cross_entropy_with_logits(own, style_change, reduction="none")
+    return changes + _GATE_WEIGHT * functional.cross_entropy(gate, corpus, reduction="none")
 
 
 def mean_of_all_ranks(values: Tensor) -> Tensor:

@@ -10,12 +10,13 @@ from stylejobs.model.classifier import make_classifier
 from stylejobs.model.pretrained import open_encoder
 from stylejobs.pairs.bundles import Bundle
 from stylejobs.pairs.splits import draw
-from stylejobs.training.loss import change_loss, cosent
+from stylejobs.training.loss import change_loss, cosent, expert_losses, mean_of_all_ranks
 from stylejobs.training.settings import Settings
 from stylejobs.training.teacher import Teacher
 
 # An empty batch still has to reach every parameter, or DDP waits for its gradient.
 _NO_PAIRS = Bundle([[0]], [])
+_EXPERT_SHARE = 0.7
 
 
 def joined_pairs(bundles: Sequence[Bundle]) -> Tensor:
@@ -29,7 +30,7 @@ def joined_pairs(bundles: Sequence[Bundle]) -> Tensor:
 
 
 class Network(nn.Module):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, corpora: Sequence[str] = ()) -> None:
         super().__init__()
         torch.manual_seed(settings.seed)
         self.settings = settings
@@ -43,9 +44,14 @@ class Network(nn.Module):
         self.classifier = make_classifier(
             settings.classifier, self.encoder.width, product=settings.classifier_product
         )
+        self.corpora = list(corpora) if settings.trains_jointly and len(corpora) > 1 else []
+        """Those that have an expert."""
+        self.experts = self.classifier.experts(len(self.corpora))
         self.teacher = Teacher(settings) if settings.teacher_weight else None
         if self.teacher:
             self.classifier.load_state_dict(self.teacher.classifier.state_dict())
+            if self.experts and self.teacher.experts and self.teacher.corpora == self.corpora:
+                self.experts.load_state_dict(self.teacher.experts.state_dict())
         if settings.freeze_word_embeddings:
             self.encoder.transformer.get_input_embeddings().requires_grad_(False)
         # DDP refuses parameters that the loss never reaches, such as BERT's pooler.
@@ -74,8 +80,15 @@ class Network(nn.Module):
         loss = settings.cosent_weight * cosent(similarities, same_author, settings.cosent_scale)
         if settings.boundary_weight:
             boundary = j == i + 1
-            log_odds = self.classifier(views[i[boundary]], views[j[boundary]])
-            loss = loss + settings.boundary_weight * change_loss(log_odds, same_author[boundary])
+            sides = views[i[boundary]], views[j[boundary]]
+            log_odds = self.classifier(*sides)
+            own = change_loss(log_odds, same_author[boundary])
+            if self.experts:
+                opinions = self.experts(self.classifier.terms(*sides), log_odds)
+                corpus = [self.corpora.index(b.corpus) for b in batch for _ in b.pairs]
+                truth = i.new_tensor(corpus)[boundary], 1.0 - label[boundary]
+                own = own.lerp(mean_of_all_ranks(expert_losses(opinions, *truth)), _EXPERT_SHARE)
+            loss = loss + settings.boundary_weight * own
             if self.teacher:
                 gap = self.teacher(groups, views, i[boundary], log_odds)
                 loss = loss + settings.teacher_weight * gap

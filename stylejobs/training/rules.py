@@ -23,10 +23,19 @@ from stylejobs.scoring.detection import roles_of
 _DOCUMENT_FALSE_ALARMS = 0.1
 """The share of the held-out documents by one author that `cautious` may flag."""
 
-# `cautious` weighs neither typing, nor how often the training documents change author.
+# `cautious` weighs neither typing, nor how often the training documents change author, nor the
+# experts, which take student essays for PAN's hard tier and then miss their changes.
 _TERMS: dict[OperatingPoint, list[str]] = {
-    "cautious": ["classifier", "habits"],
-    "benchmark": ["classifier", "habits", "layout", "neighbours", "document"],
+    "cautious": ["classifier", "habits", "steadiness"],
+    "benchmark": [
+        "classifier",
+        "habits",
+        "layout",
+        "classifier experts",
+        "layout experts",
+        "neighbours",
+        "document",
+    ],
 }
 _RIDGE = 2.0
 """Holds back all terms but the classifier, unless many boundaries speak for them."""
@@ -97,16 +106,19 @@ def _weights(
 ) -> dict[str, float]:
     found = list(map(terms, evidence))
     # Without a stylometer the classifier decides alone, as in Liu et al.'s method.
-    names = [*(_TERMS[point] if "habits" in found[0] else ["classifier"]), "intercept"]
+    wanted = _TERMS[point] if "habits" in found[0] else ["classifier", "classifier experts"]
+    names = [*(name for name in wanted if name in _TERMS[point] and name in found[0]), "intercept"]
     columns = np.column_stack([np.concatenate([own[name] for own in found]) for name in names])
     rising = [
         name == "classifier" or (point == "cautious" and name != "intercept") for name in names
     ]
     ridge = _RIDGE * np.isin(names, ["classifier", "intercept"], invert=True)
-    texts = len(columns) if point == "cautious" else None
-    return dict(
-        zip(names, fit_logistic(columns, _labels(examples), rising, texts, ridge), strict=True)
-    )
+    texts = corpora = None
+    if point == "cautious":
+        texts, sizes = len(columns), [len(example.changes) for example in examples]
+        corpora = np.unique([e.corpus for e in examples], return_inverse=True)[1].repeat(sizes)
+    fitted = fit_logistic(columns, _labels(examples), rising, texts, ridge, corpora)
+    return dict(zip(names, fitted, strict=True))
 
 
 def _document_threshold(rules: Rules, by_one: Sequence[Evidence]) -> float:

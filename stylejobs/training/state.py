@@ -13,7 +13,7 @@ from stylejobs.errors import InputError
 from stylejobs.training.network import Network
 from stylejobs.training.run import PROGRESS
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _TENSORS = "state.safetensors"
 
 
@@ -60,6 +60,8 @@ class State:
             for key, tensor in load_file(folder / _TENSORS).items():
                 group, _, name = key.partition("/")
                 groups[group][name] = tensor
+            if progress["format_version"] == 1:
+                self._add_experts(groups)
             self._set_weights(groups.pop("weights"))
         except (OSError, json.JSONDecodeError, KeyError, SafetensorError) as error:
             raise InputError(
@@ -70,6 +72,13 @@ class State:
         moments = [{group: own[name] for group, own in groups.items()} for name in self._weights]
         saved = self.optimizer.state_dict() | {"state": dict(enumerate(moments))}
         self.optimizer.load_state_dict(saved)
+
+    def _add_experts(self, groups: dict[str, dict[str, torch.Tensor]]) -> None:
+        """Version 1 has none, so they start from zero as in a new run."""
+        experts = {n: p for n, p in self._weights.items() if n.startswith("experts.")}
+        for group, own in groups.items():
+            for name, parameter in experts.items():
+                own.setdefault(name, torch.zeros(() if group == "step" else parameter.shape))
 
     def _set_weights(self, weights: dict[str, torch.Tensor]) -> None:
         for name, parameter in self._weights.items():

@@ -45,7 +45,8 @@ class Teacher(nn.Module):
         )
         detector = open_head(Path(settings.encoder), manifest, self.encoder.width)
         assert isinstance(detector, Detector)
-        self.classifier = detector.classifier
+        self.classifier, self.experts = detector.classifier, detector.experts
+        self.corpora = manifest.experts
         self.requires_grad_(False)
 
     def forward(
