@@ -1,7 +1,6 @@
 """Decisions about whole documents, on evidence whose true likelihood ratios are known."""
 
 import itertools
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 
 from stylejobs.evaluation.metrics import alarms, calibration_error
 from stylejobs.model.grouping import group
-from stylejobs.model.rules import Evidence, given_a_change, steadiness
+from stylejobs.model.rules import Evidence, given_a_change
 from stylejobs.pairs.examples import Example
 from stylejobs.training.rules import fit_rules
 
@@ -65,7 +64,7 @@ def test_benchmark_is_calibrated_for_documents_like_the_training_data(rules):
 @pytest.mark.parametrize("stay", [0.3, 0.7])
 def test_cautious_does_not_inherit_the_share_of_changes(stay):
     weights = fitted(stay).weights["cautious"]
-    true = {"classifier": 2 / 5, "habits": 0, "steadiness": 0, "intercept": -6 / 5}
+    true = {"classifier": 2 / 5, "habits": 0, "intercept": -6 / 5}
     assert weights == pytest.approx(true, abs=0.08)
 
 
@@ -85,33 +84,6 @@ def test_cautious_still_finds_changes(rules):
     found = np.array([rules.judge(own, "cautious").changes for own in evidence])
     assert found[:, 1::2].mean() > 0.5
     assert found[:, ::2].mean() < 0.15
-
-
-def test_cautious_does_not_take_a_corpus_with_more_changes_for_evidence():
-    """Here `habits` tells only the corpus."""
-    random = np.random.default_rng(0)
-    calm = [replace(example, corpus="calm") for example in examples(1000, 0.8, random)]
-    busy = [
-        replace(example, paragraphs=[author - 9000 for author in example.paragraphs])
-        for example in examples(1000, 0.1, random)
-    ]
-
-    def marked(documents):
-        found = examine(documents, random)
-        for document, own in zip(documents, found, strict=True):
-            own.log_odds["habits"] = np.full(len(document) - 1, float(document[0] < 0))
-        return found
-
-    rules, _ = fit_rules(calm + busy, marked, lambda example: example)
-    assert rules.weights["benchmark"]["habits"] > 0.5
-    assert rules.weights["cautious"]["habits"] < 0.15
-
-
-@given(st.floats(-50, 50), st.floats(-50, 50), st.integers(4, 500))
-def test_steadiness_grows_neither_with_length_nor_with_a_boundarys_own_odds(own, rest, count):
-    long, short = steadiness(np.array([own] + [rest] * count)), steadiness(np.full(5, rest))
-    assert long[0] == pytest.approx(short[0], abs=1e-9)
-    assert steadiness(np.array([own])) == 0
 
 
 def test_two_separable_examples_do_not_give_certainty():

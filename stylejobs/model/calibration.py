@@ -18,14 +18,12 @@ def fit_logistic(
     rising: list[bool],
     texts: int | None = None,
     ridge: np.ndarray | float = 0.0,
-    groups: np.ndarray | None = None,
 ) -> list[float]:
     """Weights for the columns of `terms` that give log odds. `rising` ones stay at 0 or above.
 
     Where the rows are pairs among some `texts`, only that many count as independent, and both
     labels weigh the same, which makes the log odds a log likelihood ratio. `ridge` is the
-    precision of a normal prior around 0, for each weight. With `groups`, both labels also weigh
-    the same within each, and a group counts by the root of its size.
+    precision of a normal prior around 0, for each weight.
     """
     from scipy.optimize import minimize  # Slow to import, and scoring does not need it.
 
@@ -34,10 +32,6 @@ def fit_logistic(
     # Platt's (1999) softened targets stop a small, separable sample from claiming certainty.
     targets = np.where(labels, independent + 1, 1) / (independent + 2)
     shares = 0.5 / alike if texts else np.full(len(labels), 1 / len(labels))
-    if groups is not None:
-        cells = 2 * groups + labels
-        shares = np.sqrt(np.bincount(groups))[groups] / np.bincount(cells)[cells]
-        shares /= 2 * np.where(labels, shares[labels].sum(), shares[~labels].sum())
 
     def cross_entropy(weights: np.ndarray) -> tuple[float, np.ndarray]:
         z, pull = terms @ weights, ridge * weights / len(labels)

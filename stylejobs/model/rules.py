@@ -9,9 +9,6 @@ from stylejobs.model.calibration import OperatingPoint, check_thresholds, sigmoi
 from stylejobs.model.grouping import group
 
 _RATES = 8
-_SUREST = 6
-_STEADY_BOUNDARIES = 4
-"""A few others say less than many. More than these add nothing, so length raises no suspicion."""
 _GATE_TRUST = 0.7
 """The two gates see much the same, so their plain sum would be too sure."""
 
@@ -80,20 +77,8 @@ def terms(evidence: Evidence) -> dict[str, np.ndarray]:
     return known | {
         "neighbours": around[:-2] + around[2:],
         "document": np.full(len(own), own.mean()),
-        "steadiness": steadiness(known["classifier"] + known.get("habits", 0)),
         "intercept": np.ones(len(own)),
     }
-
-
-def steadiness(log_odds: np.ndarray) -> np.ndarray:
-    """For each boundary, how surely the others are no change: from 0 up.
-
-    Edited prose has low odds throughout, so that a change stands out at a level which is common
-    between one author's comments in a forum.
-    """
-    sure, others = -log_odds.clip(-_SUREST, 0), len(log_odds) - 1
-    counted = min(others, _STEADY_BOUNDARIES)
-    return (sure.sum() - sure) / max(others, 1) * counted / (counted + 2)
 
 
 def _from_experts(opinions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

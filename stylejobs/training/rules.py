@@ -26,7 +26,7 @@ _DOCUMENT_FALSE_ALARMS = 0.1
 # `cautious` weighs neither typing, nor how often the training documents change author, nor the
 # experts, which take student essays for PAN's hard tier and then miss their changes.
 _TERMS: dict[OperatingPoint, list[str]] = {
-    "cautious": ["classifier", "habits", "steadiness"],
+    "cautious": ["classifier", "habits"],
     "benchmark": [
         "classifier",
         "habits",
@@ -113,12 +113,10 @@ def _weights(
         name == "classifier" or (point == "cautious" and name != "intercept") for name in names
     ]
     ridge = _RIDGE * np.isin(names, ["classifier", "intercept"], invert=True)
-    texts = corpora = None
-    if point == "cautious":
-        texts, sizes = len(columns), [len(example.changes) for example in examples]
-        corpora = np.unique([e.corpus for e in examples], return_inverse=True)[1].repeat(sizes)
-    fitted = fit_logistic(columns, _labels(examples), rising, texts, ridge, corpora)
-    return dict(zip(names, fitted, strict=True))
+    texts = len(columns) if point == "cautious" else None
+    return dict(
+        zip(names, fit_logistic(columns, _labels(examples), rising, texts, ridge), strict=True)
+    )
 
 
 def _document_threshold(rules: Rules, by_one: Sequence[Evidence]) -> float:
