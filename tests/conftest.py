@@ -191,4 +191,4 @@ def browser():
 @pytest.fixture
 def cli():
     yield lambda *arguments: CliRunner().invoke(main, list(map(str, arguments)))
-    gc.unfreeze()  # The commands freeze the collector, as their process is about to end.
+    gc.unfreeze()  # The commands freeze the collector, as their process is their own.

@@ -1,6 +1,5 @@
 """The commands that examine texts: detect and verify."""
 
-import gc
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,6 +10,7 @@ import click
 
 from stylejobs import InputError
 from stylejobs.cli.common import PATH, Command, json_option, model_option, point_option
+from stylejobs.imports import lasting_imports
 
 if TYPE_CHECKING:
     from stylejobs.report.page import Exhibit
@@ -125,11 +125,9 @@ def _verify_files(
 
 
 def _load(name: str) -> "Model":
-    gc.disable()  # Collecting among the objects of torch's import would add 0.5 s.
-    from stylejobs.scoring.model import Model
+    with lasting_imports():
+        from stylejobs.scoring.model import Model
 
-    gc.freeze()
-    gc.enable()
     return Model(name)
 
 

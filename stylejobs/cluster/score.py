@@ -17,6 +17,7 @@ from stylejobs.batch.items import Collection, chunks
 from stylejobs.cluster.hardware import Workers, reader_selector
 from stylejobs.cluster.nodes import hide_unassigned_gpus
 from stylejobs.cluster.parcel import Parcel
+from stylejobs.imports import lasting_imports
 from stylejobs.model.calibration import OperatingPoint
 
 _CHUNK_ITEMS = {False: 16, True: 256}
@@ -83,9 +84,10 @@ class _Scorer:
         self, model: Parcel | Path, sha256: str, point: OperatingPoint, threads: int
     ) -> None:
         hide_unassigned_gpus()
-        import torch
+        with lasting_imports():
+            import torch
 
-        from stylejobs.scoring.model import Model
+            from stylejobs.scoring.model import Model
 
         torch.set_num_threads(threads)
         with model.unpacked() if isinstance(model, Parcel) else nullcontext(model) as folder:

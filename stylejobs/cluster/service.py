@@ -14,6 +14,7 @@ from ray.serve.handle import DeploymentHandle
 from stylejobs.cluster.hardware import Device, choose_replicas
 from stylejobs.cluster.nodes import hide_unassigned_gpus, possible_nodes, this_machine
 from stylejobs.errors import InputError
+from stylejobs.imports import lasting_imports
 from stylejobs.report.page import Exhibit
 from stylejobs.service.access import token_digest
 from stylejobs.service.api import make_app
@@ -82,7 +83,8 @@ def build(options: Options) -> serve.Application:
 class Scorer:
     async def __init__(self, options: Options) -> None:  # type: ignore[misc]
         hide_unassigned_gpus()
-        from stylejobs.service.host import Host  # Imports torch, which the gateway spares.
+        with lasting_imports():  # Of torch, which the gateway spares.
+            from stylejobs.service.host import Host
 
         cpus = ray.get_runtime_context().get_assigned_resources().get("CPU", 1)
         self._host = Host(options.models, max(1, int(cpus)), 2 * options.max_requests)

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
 from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.summary import scalar
@@ -94,6 +93,8 @@ class Journal:
                 curves[f"{row['stage']} {name}"].append((row["epoch"], value))
         if not (names := [name for name in _CURVES if name in curves]):
             return
+        from matplotlib.figure import Figure  # Slow, and every worker imports this module.
+
         figure = Figure(figsize=(4 * len(names), 3.5), layout="constrained")
         for number, name in enumerate(names, 1):
             points = curves[name]
