@@ -1,6 +1,7 @@
 """Running the training loop on Ray Train's workers, and starting them again when one is lost."""
 
 import logging
+import os
 import tempfile
 import time
 from collections.abc import Generator
@@ -20,6 +21,7 @@ from stylejobs.cluster.nodes import this_node
 from stylejobs.cluster.parcel import Parcel
 from stylejobs.cluster.rendezvous import torch_config
 from stylejobs.errors import InputError, PassingError
+from stylejobs.imports import lasting_imports
 from stylejobs.model.manifest import Origin
 from stylejobs.training.journal import Journal, News
 from stylejobs.training.run import Run
@@ -30,6 +32,9 @@ _MAX_FAILURES = 5
 _PAUSE_S = 10
 _POLL_S = 0.2
 _ABORT_S = 10
+_ELASTIC_START_S = 10
+"""Ray 2.61 sizes an elastic group by a view of the cluster that is up to 20 s old. After a node is
+lost, it would wait a minute for workers that cannot come."""
 _CPU_ENVIRONMENT = {
     # oneDNN compiles a kernel for each length of sequence, and by default keeps only 1,024.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16384",
@@ -116,6 +121,8 @@ def _attempt(order: Order, run: Run, journal: Journal) -> Generator[News, None, 
 
 def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
     workers = order.workers
+    if workers.least:
+        os.environ.setdefault("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", str(_ELASTIC_START_S))
     callbacks: list[Any] = [Introduction(desk)]
     return Trainer(
         lambda: _work(order, desk),
@@ -137,7 +144,8 @@ def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
 
 
 def _work(order: Order, desk: Any) -> Any:
-    from stylejobs.cluster.worker import work  # Imports transformers, which only workers need.
+    with lasting_imports():  # Of transformers, which only workers need.
+        from stylejobs.cluster.worker import work
 
     return work(order, desk)
 
