@@ -26,7 +26,7 @@ def free_port():
         return server.getsockname()[1]
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=samples.PATIENCE_S):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"Waited {seconds} s in vain"
@@ -50,7 +50,11 @@ class Head:
         command += [f"--working-dir={working_dir}"] if working_dir else []
         command += ["--", "python", f"jobs/{job}.py", *map(str, options)]
         done = subprocess.run(
-            command, env=self.environment, capture_output=True, text=True, timeout=600
+            command,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=samples.PATIENCE_S,
         )
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         return done.stdout
@@ -183,7 +187,7 @@ class Watched:
         self.root = psutil.Process(self.command.pid)
 
     def watch(self, until=None):
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + samples.PATIENCE_S
         while self.command.poll() is None and not (until and until in self.log.read_text()):
             assert time.monotonic() < deadline, self.log.read_text()
             with contextlib.suppress(psutil.Error):

@@ -12,6 +12,8 @@ import pyarrow as pa
 from stylejobs.pairs.table import BUNDLE_SCHEMA, BundleTable, bundle_row
 
 ROOT = Path(__file__).parents[1]
+PATIENCE_S = 600
+"""Only a hang should outlast it: on a busy machine, Ray takes minutes to start a few processes."""
 WORDS = [
     "the",
     "a",
@@ -135,7 +137,7 @@ def tiny_options(encoder, **changes):
 def run(*arguments, **options):
     """Run Python in a process of its own."""
     command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, **options)
 
 
 class Recorder:

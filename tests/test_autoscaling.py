@@ -127,7 +127,7 @@ def test_a_sweep_grows_it_outlives_a_bad_trial_and_continues_after_a_kill(
     (tmp_path / "space.yaml").write_text("learning_rate: {low: 1e-3, high: 3e-3}")
 
     first = Watched(["tune", *options], tmp_path / "log", **cluster.joining)
-    wait_for(lambda: "Trial 3 begins" in first.log.read_text(), 600)
+    wait_for(lambda: "Trial 3 begins" in first.log.read_text())
     first.end()
     assert "Trial 1 failed: The loss is no longer finite" in first.log.read_text()
     log = cluster.submit(*options, job="tune")

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.ray
 class Cluster:
     def __init__(self, head, folder, stack):
         self.head, self.folder, self.stack, self.nodes = head, folder, stack, []
+        self.runs = []
 
     def add_node(self):
         """To it, `folder` is empty."""
@@ -33,7 +34,7 @@ class Cluster:
         )
         options += ["--workers=2", *more]
         run = Watched(options, self.folder / f"{out}.log", **self.head.joining)
-        self.stack.callback(run.end)
+        self.runs.append(run)
         return run
 
     def worker(self):
@@ -49,9 +50,11 @@ class Cluster:
             names = [file.parent.name for file in self.folder.glob(f"{out}/*/*/progress.json")]
             return max((int(name.split("-")[1]) for name in names), default=0)
 
+        run = self.runs[-1]
         for _ in range(2):
             before = step()
-            wait_for(lambda before=before: step() > before)
+            wait_for(lambda before=before: step() > before or run.command.poll() is not None)
+            assert run.command.poll() is None, run.log.read_text()
 
 
 @pytest.fixture(scope="module")
@@ -70,8 +73,16 @@ def cluster(corpus, encoder_folder, tmp_path_factory):
         yield cluster
 
 
+@pytest.fixture(autouse=True)
+def _no_run_is_left(cluster):
+    """One that a failed test leaves would hold the nodes that the next test needs."""
+    yield
+    while cluster.runs:
+        cluster.runs.pop().end()
+
+
 def ended(run, status=0):
-    assert run.command.wait(240) == status, run.log.read_text()
+    assert run.command.wait(samples.PATIENCE_S) == status, run.log.read_text()
     return run.log.read_text()
 
 

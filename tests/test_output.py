@@ -8,6 +8,7 @@ import sys
 from pathlib import PurePosixPath
 
 import pytest
+import samples
 from processes import S3_SECRET, can_mount, covered
 
 import stylejobs
@@ -159,7 +160,7 @@ for action in (keep, record):
 print(*(c.name for c in run.folder.children("check")), (run.checkpoint() / "s").info().size)
 """
     command = [*covered(tmp_path, "1m"), sys.executable, "-c", program, tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=100)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=samples.PATIENCE_S)
     assert done.stdout.count("No space left on device") == 2, done.stdout + done.stderr
     assert done.stdout.endswith("\ncheckpoint-1 600000\n")
 

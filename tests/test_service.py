@@ -146,7 +146,7 @@ def test_a_full_queue_answers_503(service, size, length, count):
         return f'stylejobs_queue{{size="{size}"}} {number}.0' in service.get("/metrics").text
 
     waiting = [service.begin(length) for _ in range(count)]
-    wait_for(lambda: queued(count), 30)
+    wait_for(lambda: queued(count))
     reply = service.begin(length).getresponse()
     assert (reply.status, reply.getheader("Retry-After")) == (503, "1")
     assert service.post("detect", ONE).ok == (size == "large")
@@ -175,7 +175,9 @@ def test_schemathesis_finds_nothing(service, tmp_path):
     command = [Path(sys.executable).with_name("schemathesis"), "run", "--checks=all"]
     command += [f"{service.url}/openapi.json", "--seed=0", "--max-examples=15"]
     command += ["-H", f"Authorization: Bearer {TOKEN}"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=400)
+    done = subprocess.run(
+        command, cwd=tmp_path, capture_output=True, text=True, timeout=samples.PATIENCE_S
+    )
     assert done.returncode == 0, done.stdout[-6000:]
 
 
