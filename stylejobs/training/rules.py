@@ -105,9 +105,10 @@ def _weights(
     examples: Sequence[Example], evidence: Sequence[Evidence], point: OperatingPoint
 ) -> dict[str, float]:
     found = list(map(terms, evidence))
-    # Without a stylometer the classifier decides alone, as in Liu et al.'s method.
-    wanted = _TERMS[point] if "habits" in found[0] else ["classifier", "classifier experts"]
-    names = [*(name for name in wanted if name in _TERMS[point] and name in found[0]), "intercept"]
+    names = [name for name in _TERMS[point] if name in found[0]]
+    if "habits" not in names:  # No stylometer: the classifier decides alone, as Liu et al.'s does.
+        names = [name for name in names if name.startswith("classifier")]
+    names.append("intercept")
     columns = np.column_stack([np.concatenate([own[name] for own in found]) for name in names])
     rising = [
         name == "classifier" or (point == "cautious" and name != "intercept") for name in names

@@ -31,9 +31,8 @@ def train_stylometer(
     changes = torch.tensor([label for example in examples for label in example.changes])
     labels = changes.float().split(sizes := list(map(len, features)))
     numbers = {name: number for number, name in enumerate(corpora)}
-    origins = torch.tensor([numbers.get(e.corpus, 0) for e in examples for _ in e.changes]).split(
-        sizes
-    )
+    sources = [numbers.get(example.corpus, 0) for example in examples for _ in example.changes]
+    origins = torch.tensor(sources).split(sizes)
     spread, mean = torch.std_mean(torch.cat(features), 0, correction=0)
     stylometer.mean.copy_(mean)
     stylometer.spread.copy_(spread.clamp(min=_LEAST_SPREAD))
