@@ -1,6 +1,7 @@
 """Decisions about whole documents, on evidence whose true likelihood ratios are known."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,19 +10,20 @@ from hypothesis import strategies as st
 
 from stylejobs.evaluation.metrics import alarms, calibration_error
 from stylejobs.model.grouping import group
-from stylejobs.model.rules import Evidence, given_a_change
+from stylejobs.model.rules import Evidence, contrast, given_a_change
 from stylejobs.pairs.examples import Example
 from stylejobs.training.rules import fit_rules
 
 STYLES = np.linalg.qr(np.random.default_rng(0).normal(size=(32, 32)))[0]
 
 
-def examine(documents, random):
+def examine(documents, random, blur=0.05):
     """A paragraph is its author's number, modulo 3. The classifier is miscalibrated."""
     found = []
     for authors in map(np.array, documents):
         signal = random.normal(np.where(authors[1:] != authors[:-1], 1, -1))
-        embeddings = STYLES[authors % 3] + random.normal(0, 0.05, (len(authors), 32))
+        embeddings = STYLES[authors % 3] + random.normal(0, blur, (len(authors), 32))
+        embeddings /= np.linalg.norm(embeddings, axis=1, keepdims=True)
         noise = random.normal(size=len(signal))
         found.append(
             Evidence(
@@ -39,11 +41,11 @@ def examples(count, stay, random):
         yield Example("toy", (authors + 3 * number).tolist(), changes.tolist(), len(set(authors)))
 
 
-def fitted(stay):
+def fitted(stay, blur=0.05):
     random = np.random.default_rng(0)
     return fit_rules(
         list(examples(2000, stay, random)),
-        lambda own: examine(own, random),
+        lambda own: examine(own, random, blur),
         lambda example: example,
     )[0]
 
@@ -63,9 +65,40 @@ def test_benchmark_is_calibrated_for_documents_like_the_training_data(rules):
 
 @pytest.mark.parametrize("stay", [0.3, 0.7])
 def test_cautious_does_not_inherit_the_share_of_changes(stay):
-    weights = fitted(stay).weights["cautious"]
-    true = {"classifier": 2 / 5, "habits": 0, "intercept": -6 / 5}
+    weights = fitted(stay, blur=100).weights["cautious"]
+    true = {"classifier": 2 / 5, "habits": 0, "contrast": 0, "intercept": -6 / 5}
     assert weights == pytest.approx(true, abs=0.08)
+
+
+def test_looking_like_a_corpus_that_is_full_of_changes_is_no_evidence():
+    random = np.random.default_rng(0)
+    busy = [replace(example, corpus="busy") for example in examples(1000, 0.1, random)]
+    calm = [
+        replace(e, paragraphs=[-3 - p for p in e.paragraphs]) for e in examples(1000, 0.9, random)
+    ]
+
+    def told(documents):
+        found = examine(documents, random, blur=100)
+        for paragraphs, own in zip(documents, found, strict=True):
+            own.log_odds["habits"] = np.full(len(paragraphs) - 1, np.sign(paragraphs[0] + 0.5))
+        return found
+
+    rules, _ = fit_rules(busy + calm, told, lambda example: example)
+    assert rules.weights["benchmark"]["habits"] > 1
+    assert rules.weights["cautious"]["habits"] < 0.1
+
+
+@given(st.integers(2, 12), st.integers(0, 100))
+def test_contrast_equals_a_loop_over_the_pairs(count, seed):
+    (evidence,) = examine([[0] * count], np.random.default_rng(seed), blur=0.2)
+    cosines, expected = evidence.embeddings @ evidence.embeddings.T, []
+    for boundary in range(1, count):
+        left, right = range(count)[:boundary][-3:], range(count)[boundary:][:3]
+        across = np.mean([cosines[pair] for pair in itertools.product(left, right)])
+        within = [cosines[p] for side in (left, right) for p in itertools.combinations(side, 2)]
+        size = 1 / (1 / len(left) + 1 / len(right))
+        expected.append((np.mean(within) - across) * size**0.5 if within else 0)
+    assert contrast(evidence.embeddings) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("paragraphs", [2, 5, 30, 300])

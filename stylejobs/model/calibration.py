@@ -18,12 +18,13 @@ def fit_logistic(
     rising: list[bool],
     texts: int | None = None,
     ridge: np.ndarray | float = 0.0,
+    importance: np.ndarray | None = None,
 ) -> list[float]:
     """Weights for the columns of `terms` that give log odds. `rising` ones stay at 0 or above.
 
     Where the rows are pairs among some `texts`, only that many count as independent, and both
     labels weigh the same, which makes the log odds a log likelihood ratio. `ridge` is the
-    precision of a normal prior around 0, for each weight.
+    precision of a normal prior around 0, for each weight. Rows count by their `importance`.
     """
     from scipy.optimize import minimize  # Slow to import, and scoring does not need it.
 
@@ -31,7 +32,9 @@ def fit_logistic(
     independent = np.minimum(alike, texts) if texts else alike
     # Platt's (1999) softened targets stop a small, separable sample from claiming certainty.
     targets = np.where(labels, independent + 1, 1) / (independent + 2)
-    shares = 0.5 / alike if texts else np.full(len(labels), 1 / len(labels))
+    shares = np.ones(len(labels)) if importance is None else importance
+    by_label = 2 * np.where(labels, shares[labels].sum(), shares[~labels].sum())
+    shares = shares / (by_label if texts else shares.sum())
 
     def cross_entropy(weights: np.ndarray) -> tuple[float, np.ndarray]:
         z, pull = terms @ weights, ridge * weights / len(labels)

@@ -9,6 +9,9 @@ from stylejobs.model.calibration import OperatingPoint, check_thresholds, sigmoi
 from stylejobs.model.grouping import group
 
 _RATES = 8
+_SIDE_PARAGRAPHS = 3
+_CONTRAST_GAIN = 5
+"""Brings a difference of cosines to the scale of log odds, which the fit's ridge assumes."""
 _GATE_TRUST = 0.7
 """The two gates see much the same, so their plain sum would be too sure."""
 
@@ -77,8 +80,27 @@ def terms(evidence: Evidence) -> dict[str, np.ndarray]:
     return known | {
         "neighbours": around[:-2] + around[2:],
         "document": np.full(len(own), own.mean()),
+        "contrast": _CONTRAST_GAIN * contrast(evidence.embeddings),
         "intercept": np.ones(len(own)),
     }
+
+
+def contrast(embeddings: np.ndarray) -> np.ndarray:
+    """For each boundary, how much more alike the paragraphs near it are within sides than across.
+
+    Genres differ in how alike one author's paragraphs are, and this difference is near 0 in all of
+    them. Like a t statistic, it grows with the sides' sizes. It is 0 for two paragraphs alone.
+    """
+    count, reach = len(embeddings) - 1, _SIDE_PARAGRAPHS
+    padded = np.pad(embeddings, [(reach - 1, reach - 1), (0, 0)])
+    sums = np.lib.stride_tricks.sliding_window_view(padded, reach, axis=0).sum(2)
+    left, right = sums[:count], sums[reach:]
+    m = np.arange(1, count + 1).clip(max=reach)
+    n = m[::-1]
+    # A sum's squared length is its number of paragraphs, plus the cosines of its ordered pairs.
+    cosines, pairs = np.vecdot(left, left) + np.vecdot(right, right) - m - n, m**2 + n**2 - m - n
+    gap = cosines / pairs.clip(min=1) - np.vecdot(left, right) / (m * n)
+    return np.where(pairs, gap * np.sqrt(m * n / (m + n)), 0)
 
 
 def _from_experts(opinions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Fitting a detector's rules to labelled documents that it was not trained on."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -26,7 +27,7 @@ _DOCUMENT_FALSE_ALARMS = 0.1
 # `cautious` weighs neither typing, nor how often the training documents change author, nor the
 # experts, which take student essays for PAN's hard tier and then miss their changes.
 _TERMS: dict[OperatingPoint, list[str]] = {
-    "cautious": ["classifier", "habits"],
+    "cautious": ["classifier", "habits", "contrast"],
     "benchmark": [
         "classifier",
         "habits",
@@ -39,6 +40,7 @@ _TERMS: dict[OperatingPoint, list[str]] = {
 }
 _RIDGE = 2.0
 """Holds back all terms but the classifier, unless many boundaries speak for them."""
+_ENOUGH_BOUNDARIES = 50
 _CANDIDATES = 16
 
 
@@ -114,10 +116,21 @@ def _weights(
         name == "classifier" or (point == "cautious" and name != "intercept") for name in names
     ]
     ridge = _RIDGE * np.isin(names, ["classifier", "intercept"], invert=True)
-    texts = len(columns) if point == "cautious" else None
-    return dict(
-        zip(names, fit_logistic(columns, _labels(examples), rising, texts, ridge), strict=True)
-    )
+    labels = _labels(examples)
+    texts, importance = (len(labels), _evened(examples)) if point == "cautious" else (None, None)
+    fitted = fit_logistic(columns, labels, rising, texts, ridge, importance)
+    return dict(zip(names, fitted, strict=True))
+
+
+def _evened(examples: Sequence[Example]) -> np.ndarray:
+    """For each boundary a weight, so that each label of each corpus counts the same, given enough.
+
+    Otherwise the largest corpus would decide, and looking like one that is full of changes would
+    count as evidence of a change.
+    """
+    kinds = [(example.corpus, label) for example in examples for label in example.changes]
+    counts = Counter(kinds)
+    return np.array([min(1, _ENOUGH_BOUNDARIES / counts[kind]) for kind in kinds], float)
 
 
 def _document_threshold(rules: Rules, by_one: Sequence[Evidence]) -> float:
