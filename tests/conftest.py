@@ -20,6 +20,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # The tests start their own Ray, and must never join the developer's cluster.
 os.environ.pop("RAY_ADDRESS", None)
+# At Ray's own 15, its workers get almost no CPU while another test file computes.
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 

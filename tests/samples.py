@@ -12,7 +12,7 @@ import pyarrow as pa
 from stylejobs.pairs.table import BUNDLE_SCHEMA, BundleTable, bundle_row
 
 ROOT = Path(__file__).parents[1]
-PATIENCE_S = 600
+PATIENCE_S = 900
 """Only a hang should outlast it: on a busy machine, Ray takes minutes to start a few processes."""
 WORDS = [
     "the",

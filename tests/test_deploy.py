@@ -26,7 +26,9 @@ def test_the_yaml_deploys_scales_and_changes_model_under_load(head, model, tmp_p
             *map(str, arguments),
             f"--address=http://127.0.0.1:{head.dashboard_port}",
         ]
-        return subprocess.run(command, env=head.environment, check=True, capture_output=True).stdout
+        done = subprocess.run(command, env=head.environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
 
     def deploy(folder):
         config["applications"][0]["args"] |= {"models": [str(folder)], "cpus": 1}
