@@ -62,13 +62,20 @@ def test_a_student_starts_with_its_teachers_experts(tiny_settings, loaded):
     assert not Network(settings, ["other", "toy"]).experts.weight.any()
 
 
-def test_a_detector_of_format_2_has_none(model, tmp_path):
+def test_a_detector_of_format_2_has_none_and_is_calibrated_into_format_3(
+    model, corpus, cli, tmp_path
+):
     file = shutil.copytree(model.folder, tmp_path / "old") / "stylejobs.json"
     manifest = json.loads(file.read_text())
     assert manifest.pop("experts") == []
     file.write_text(json.dumps(manifest | {"format_version": 2}))
     document = samples.document(random.Random(9))[0]
     assert stylejobs.load(file.parent).detect(document) == model.detect(document)
+
+    assert (
+        cli("calibrate", "--model", file.parent, "--data", corpus, "--out", tmp_path).exit_code == 0
+    )
+    assert stylejobs.load(tmp_path / "model").manifest.format_version == 3
 
 
 def test_a_checkpoint_of_format_1_goes_on_with_new_experts(pooled, tiny_settings, tmp_path):

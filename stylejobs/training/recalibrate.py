@@ -11,7 +11,7 @@ from stylejobs.corpora.sources import Source, find_sources
 from stylejobs.model.detector import Detector
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.folder import Head, save_model
-from stylejobs.model.manifest import DetectorManifest, Manifest, VerifierManifest
+from stylejobs.model.manifest import FORMAT_VERSION, DetectorManifest, Manifest, VerifierManifest
 from stylejobs.model.reference import Reference
 from stylejobs.model.rules import Evidence
 from stylejobs.pairs import local, text_stages
@@ -76,5 +76,6 @@ def _detector(
     graph = graph_of(encoder, detector, examples, examples) if wanted else None
     rounded = checked(graph, encoder, examples, judged, rules, exact, lambda e: partial(examine, e))
     changes = {"calibration": rules, "int8": rounded.fidelity, "calibrated_on": counts}
-    scores: dict[str, object] = {"validation": {}, "single_author": {}}
-    return manifest.model_copy(update=changes | scores), rounded.graph
+    # The rules may weigh terms that the release which trained the model does not know.
+    reset = {"validation": {}, "single_author": {}, "format_version": FORMAT_VERSION}
+    return manifest.model_copy(update={**changes, **reset}), rounded.graph
