@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-import signal
 import site
 import sys
 import tempfile
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from huggingface_hub.constants import HF_HOME
 
+from stylejobs.cluster.interrupts import interruptible
 from stylejobs.errors import InputError
 
 _LOOPBACK = "lo0" if sys.platform == "darwin" else "lo"
@@ -80,9 +80,7 @@ def ray_session(*, private: bool = False) -> Iterator[None]:
                 f"Cannot join the cluster at RAY_ADDRESS={address}: {error} "
                 "Unset RAY_ADDRESS to run on this machine."
             ) from None
-        # `ray job stop` and Kubernetes send this. End as on Ctrl-C, and not in Ray's own abort.
-        stack.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        stack.enter_context(interruptible())
         yield
 
 
