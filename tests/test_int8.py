@@ -5,9 +5,13 @@ import json
 import random
 import shutil
 
+import onnx
+import onnxruntime
 import pytest
 import samples
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 import stylejobs
 from stylejobs.errors import InputError
@@ -126,4 +130,35 @@ def test_rounding_passes_its_errors_on_and_copes_with_an_outlier_channel():
         for steps in (own.steps, plain)
     )
     assert ours < nearest / 2
-    assert own.steps.abs().max() <= 64
+
+
+def integer_product(inputs, weights):
+    """By ONNX Runtime's kernel for this processor."""
+    graph = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["" : 20]> g (uint8[M, K] a, int8[K, N] b) '
+        "=> (int32[M, N] y) { y = MatMulInteger(a, b) }"
+    )
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    return torch.from_numpy(session.run(None, {"a": inputs.numpy(), "b": weights.numpy()})[0])
+
+
+@given(st.integers(0, 2**16), st.integers(1, 150), st.sampled_from([1, 2, 3]))
+def test_weights_take_eight_bits_and_no_input_overflows_them(seed, pairs, tails):
+    torch.manual_seed(seed)
+    layer, seen = torch.nn.Linear(2 * pairs, 20), Inputs()
+    layer.weight.data = torch.randn(20, 2 * pairs) ** tails
+    seen(layer, (torch.randn(64, 8) @ torch.randn(8, 2 * pairs),))
+    steps = Int8Linear(layer, seen).steps
+    assert steps.abs().max() > 64
+    assert (steps[::2].int() + steps[1::2]).abs().max() <= 128
+    worst = 255 * torch.cat([torch.ones_like(steps.T), steps.T > 0, steps.T < 0]).byte()
+    assert torch.equal(integer_product(worst, steps), worst.int() @ steps.int())
+
+
+def test_inputs_of_mostly_one_sign_get_a_low_zero():
+    torch.manual_seed(0)
+    layer, x = torch.nn.Linear(200, 50), torch.randn(500, 200)
+    even, skewed = Inputs(), Inputs()
+    even(layer, (x,))
+    skewed(layer, (torch.nn.functional.gelu(x),))
+    assert Int8Linear(layer, skewed).zero < 64 < 112 < Int8Linear(layer, even).zero < 144
