@@ -9,7 +9,7 @@ from contextlib import contextmanager
 def lasting_imports() -> Iterator[None]:
     """Only for a process of our own, because no cycle that exists by the end is ever collected.
 
-    Collecting among the objects of those imports would take a fifth of their time.
+    Collecting among the objects of those imports would slow them, and the exit too.
     """
     gc.disable()
     try:

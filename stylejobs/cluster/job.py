@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from stylejobs.cluster.private import ray_session
+from stylejobs.imports import lasting_imports
 from stylejobs.model.card import data_table
 from stylejobs.model.manifest import Origin
 from stylejobs.storage import Place
@@ -38,15 +39,17 @@ def prepared(
     job: dict[str, Mapping[str, Any]] = {"setting": decisive, "the space of": space}
     output.unfinished(prefix, job)
     with request.sources() as sources:
-        bases = {name: Base.of(changed(settings, {"encoder": name})) for name in encoders}
+        with lasting_imports():
+            bases = {name: Base.of(changed(settings, {"encoder": name})) for name in encoders}
         job["version of"] = {name: base.version for name, base in bases.items()}
         log.info("The model will be written to %s", output.model)
         with ray_session():
-            from stylejobs.cluster.data import bundle_parts, digests, read_corpus
-            from stylejobs.cluster.hardware import choose_workers
-            from stylejobs.cluster.nodes import possible_nodes, running_nodes, total
-            from stylejobs.cluster.parcel import Parcel
-            from stylejobs.cluster.train import Order
+            with lasting_imports():
+                from stylejobs.cluster.data import bundle_parts, digests, read_corpus
+                from stylejobs.cluster.hardware import choose_workers
+                from stylejobs.cluster.nodes import possible_nodes, running_nodes, total
+                from stylejobs.cluster.parcel import Parcel
+                from stylejobs.cluster.train import Order
 
             counts = request.workers, request.least_workers
             workers = choose_workers(possible_nodes(), request.device, *counts)
