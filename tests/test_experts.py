@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 
+import numpy as np
 import pytest
 import samples
 import torch
@@ -60,6 +61,21 @@ def test_a_student_starts_with_its_teachers_experts(tiny_settings, loaded):
     settings = tiny_settings(encoder=str(loaded.folder), layers=1, teacher_weight=1)
     assert torch.equal(Network(settings, list(CORPORA)).experts.weight, loaded.head.experts.weight)
     assert not Network(settings, ["other", "toy"]).experts.weight.any()
+
+
+def test_a_students_experts_are_taught_and_its_stylometer_is_the_teachers(fit_toy, loaded):
+    draw = random.Random(6)
+    documents = [make(draw)[0] for make in [*CORPORA.values()] * 10]
+
+    def opinions(model):
+        found = model.head.evidence(model.encoder, documents)
+        return np.concatenate([own.opinions["classifier"] for own in found])
+
+    cut = {"encoder": str(loaded.folder), "layers": 1, "epochs": 1, "seed": 1}
+    student = stylejobs.load(fit_toy(corpora=CORPORA, teacher_weight=4, **cut).folder / "model")
+    assert np.corrcoef(opinions(student).ravel(), opinions(loaded).ravel())[0, 1] > 0.9
+    own, taught = (model.head.stylometer.state_dict() for model in (student, loaded))
+    torch.testing.assert_close(own, taught, rtol=0, atol=0)
 
 
 def test_a_detector_of_format_2_has_none_and_is_calibrated_into_format_3(

@@ -35,6 +35,17 @@ class Classifier(nn.Module):
         """New ones, which read the `terms`."""
         return Experts(self.term_count, count, _EXPERT_GAIN) if count else None
 
+    def logits(self, before: Tensor, after: Tensor, experts: Experts | None) -> Tensor:
+        """A row for each pair: its log odds, and then any `opinions` of the experts."""
+        log_odds = self(before, after)
+        more = [experts(self.terms(before, after), log_odds).flatten(1)] if experts else []
+        return torch.cat([log_odds[:, None], *more], 1)
+
+
+def opinions(logits: Tensor) -> Tensor:
+    """As `Experts` gives them."""
+    return logits[:, 1:].unflatten(1, (2, logits.shape[1] // 2))
+
 
 class TanhClassifier(Classifier):
     """Liu et al.'s: a tanh layer, then two classes."""

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stylejobs.model.classifier import Classifier
+from stylejobs.model.classifier import Classifier, opinions
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.experts import Experts
 from stylejobs.model.rules import Evidence
@@ -52,26 +52,17 @@ class Detector:
         boundaries, found = [len(paragraphs) - 1 for paragraphs in documents], []
         rows = encoded.split(boundaries), embeddings.split(list(map(len, documents)))
         for paragraphs, own, own_embeddings in zip(documents, *rows, strict=True):
-            odds, opinions = {"classifier": own[:, 0]}, {}
+            odds, expert = {"classifier": own[:, 0]}, {}
             if self.experts:
-                opinions["classifier"] = own[:, 1:].unflatten(1, (2, -1))
+                expert["classifier"] = opinions(own)
             if self.stylometer:
                 # One at a time, because a batch is padded to its longest.
                 both, more = self.stylometer([self.stylometer.features(Counted.of(paragraphs))])
                 odds["habits"], odds["layout"] = both.T
                 if more is not None:
-                    opinions["layout"] = more
-            found.append(Evidence(_arrays(odds), own_embeddings.numpy(), _arrays(opinions)))
+                    expert["layout"] = more
+            found.append(Evidence(_arrays(odds), own_embeddings.numpy(), _arrays(expert)))
         return found
-
-    def _classified(self, before: Tensor, after: Tensor) -> Tensor:
-        """A row for each boundary: its log odds, and then the experts' opinions."""
-        device = next(self.classifier.parameters()).device
-        sides = before.to(device), after.to(device)
-        columns = [(odds := self.classifier(*sides))[:, None]]
-        if self.experts:
-            columns.append(self.experts(self.classifier.terms(*sides), odds).flatten(1))
-        return torch.cat(columns, 1).cpu()
 
     def _encoded(
         self, encoder: Encoder, documents: Sequence[Sequence[str]]
@@ -83,16 +74,16 @@ class Detector:
         windows = (
             (d[r.start : r.stop], r.start) for d in tokenized for r in layout.windows(d, limit)
         )
-        odds, embeddings = [], []
+        odds, embeddings, device = [], [], next(self.classifier.parameters()).device
         while step := list(islice(windows, _BUNDLES_A_STEP)):
             bundles, starts = zip(*step, strict=True)
             views = encoder.views(bundles).split(list(map(len, bundles)))
             before, after = torch.cat([v[:-1] for v in views]), torch.cat([v[1:] for v in views])
-            odds.append(self._classified(before, after))
+            odds.append(self.classifier.logits(before.to(device), after.to(device), self.experts))
             # A later window starts with the last paragraph of the one before.
             fresh = [v[bool(start) :, 0] for v, start in zip(views, starts, strict=True)]
             embeddings.append(functional.normalize(torch.cat(fresh)).cpu())
-        return torch.cat(odds), torch.cat(embeddings)
+        return torch.cat(odds).cpu(), torch.cat(embeddings)
 
 
 def _arrays(tensors: dict[str, Tensor]) -> dict[str, np.ndarray]:

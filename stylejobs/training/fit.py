@@ -53,8 +53,9 @@ def train_detector(
     network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter, rungs)
     if settings.frozen_epochs:
         _fit_classifier(accelerator, network, train, held_out, reporter)
-    stylometer, training_examples = None, list(examples("train"))
-    if settings.stylometry:
+    training_examples = list(examples("train"))
+    stylometer = network.teacher.stylometer if network.teacher else None
+    if settings.stylometry and not stylometer:
         progress = partial(reporter.log, "stylometer")
         stylometer = train_stylometer(training_examples, network.corpora, settings.seed, progress)
         stylometer.load_state_dict(gather_object([stylometer.state_dict()])[0])

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from stylejobs.model.classifier import make_classifier
+from stylejobs.model.classifier import make_classifier, opinions
 from stylejobs.model.pretrained import open_encoder
 from stylejobs.pairs.bundles import Bundle
 from stylejobs.pairs.splits import draw
@@ -47,10 +47,10 @@ class Network(nn.Module):
         self.corpora = list(corpora) if settings.trains_jointly and len(corpora) > 1 else []
         """Those that have an expert."""
         self.experts = self.classifier.experts(len(self.corpora))
-        self.teacher = Teacher(settings) if settings.teacher_weight else None
+        self.teacher = Teacher(settings, self.corpora) if settings.teacher_weight else None
         if self.teacher:
             self.classifier.load_state_dict(self.teacher.classifier.state_dict())
-            if self.experts and self.teacher.experts and self.teacher.corpora == self.corpora:
+            if self.experts and self.teacher.experts:
                 self.experts.load_state_dict(self.teacher.experts.state_dict())
         if settings.freeze_word_embeddings:
             self.encoder.transformer.get_input_embeddings().requires_grad_(False)
@@ -80,16 +80,15 @@ class Network(nn.Module):
         loss = settings.cosent_weight * cosent(similarities, same_author, settings.cosent_scale)
         if settings.boundary_weight:
             boundary = j == i + 1
-            sides = views[i[boundary]], views[j[boundary]]
-            log_odds = self.classifier(*sides)
-            own = change_loss(log_odds, same_author[boundary])
+            logits = self.classifier.logits(views[i[boundary]], views[j[boundary]], self.experts)
+            own = change_loss(logits[:, 0], same_author[boundary])
             if self.experts:
-                opinions = self.experts(self.classifier.terms(*sides), log_odds)
                 corpus = [self.corpora.index(b.corpus) for b in batch for _ in b.pairs]
                 truth = i.new_tensor(corpus)[boundary], 1.0 - label[boundary]
-                own = own.lerp(mean_of_all_ranks(expert_losses(opinions, *truth)), _EXPERT_SHARE)
+                losses = expert_losses(opinions(logits), *truth)
+                own = own.lerp(mean_of_all_ranks(losses), _EXPERT_SHARE)
             loss = loss + settings.boundary_weight * own
             if self.teacher:
-                gap = self.teacher(groups, views, i[boundary], log_odds)
+                gap = self.teacher(groups, views, i[boundary], logits)
                 loss = loss + settings.teacher_weight * gap
         return loss

@@ -12,6 +12,7 @@ from stylejobs.model.detector import Detector
 from stylejobs.model.folder import open_head
 from stylejobs.model.manifest import MANIFEST, DetectorManifest, read_manifest
 from stylejobs.model.pretrained import open_encoder
+from stylejobs.model.stylometer import Stylometer
 from stylejobs.training.loss import mean_of_all_ranks
 from stylejobs.training.settings import Settings
 
@@ -34,7 +35,8 @@ def teacher_manifest(settings: Settings) -> DetectorManifest:
 
 
 class Teacher(nn.Module):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, corpora: list[str]) -> None:
+        """Its experts and stylometer pass to a student that has experts for the same `corpora`."""
         super().__init__()
         manifest = teacher_manifest(settings)
         self.encoder = open_encoder(
@@ -45,16 +47,26 @@ class Teacher(nn.Module):
         )
         detector = open_head(Path(settings.encoder), manifest, self.encoder.width)
         assert isinstance(detector, Detector)
-        self.classifier, self.experts = detector.classifier, detector.experts
-        self.corpora = manifest.experts
+        self.classifier = detector.classifier
+        self.experts = detector.experts if manifest.experts == corpora else None
+        self._head = detector if manifest.experts == corpora else None
         self.requires_grad_(False)
 
+    @property
+    def stylometer(self) -> Stylometer | None:
+        """It is no submodule, which would follow the others to a GPU."""
+        return self._head.stylometer if self._head else None
+
     def forward(
-        self, groups: Sequence[Sequence[list[int]]], views: Tensor, before: Tensor, log_odds: Tensor
+        self, groups: Sequence[Sequence[list[int]]], views: Tensor, before: Tensor, logits: Tensor
     ) -> Tensor:
-        """How far the student's `views`, and its `log_odds` after the texts `before`, are off."""
+        """How far the student's `views`, and its `logits` after the texts `before`, are off."""
         with torch.no_grad():
             own = self.encoder.views(groups)
-            wanted = self.classifier(own[before], own[before + 1]).sigmoid()
-        odds = functional.binary_cross_entropy_with_logits(log_odds, wanted, reduction="none")
-        return mean_of_all_ranks(odds) + mean_of_all_ranks((views - own).square().mean((1, 2)))
+            wanted = self.classifier.logits(own[before], own[before + 1], self.experts).sigmoid()
+        odds = functional.binary_cross_entropy_with_logits(
+            logits[:, : wanted.shape[1]], wanted, reduction="none"
+        ).mean(1)
+        # Each view is on its own scale: a single token's is many times a mean's.
+        gaps = (views - own).square().mean(2) / (own.square().mean(2) + 1)
+        return mean_of_all_ranks(odds) + mean_of_all_ranks(gaps.mean(1))
