@@ -128,7 +128,7 @@ def _load(name: str) -> "Model":
     with lasting_imports():
         from stylejobs.scoring.model import Model
 
-    return Model(name)
+        return Model(name)  # In float32, this imports transformers.
 
 
 def _read(files: Sequence[Path], html: Path | None, side: str = "") -> list["Exhibit"]:

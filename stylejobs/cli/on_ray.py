@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from stylejobs.cli.common import PATH, Command, device_option, model_option
+from stylejobs.imports import lasting_imports
 
 
 @click.command(cls=Command)
@@ -32,7 +33,8 @@ def score(model: str, source: Path, target: Path, point: Any, **options: Any) ->
 
     Exits with 1 if any row has an error.
     """
-    from stylejobs.cluster.score_job import run_scoring
+    with lasting_imports():
+        from stylejobs.cluster.score_job import run_scoring
 
     results = run_scoring(model, source, target, point, **options)
     click.echo(

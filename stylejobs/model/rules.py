@@ -60,10 +60,11 @@ class Rules:
         check_thresholds(self.weights)
 
     def judge(self, evidence: Evidence, point: OperatingPoint) -> Judgement:
-        ratios = weighed(evidence, self.weights["cautious"])
+        known = terms(evidence)
+        ratios = weighed(known, self.weights["cautious"])
         several = float(sigmoid(self.document_slope * log_mean(ratios) + self.document_intercept))
         if point == "benchmark":
-            probabilities = sigmoid(weighed(evidence, self.weights[point]))
+            probabilities = sigmoid(weighed(known, self.weights[point]))
             changes = probabilities > self.thresholds[point]
         else:
             probabilities = several * given_a_change(ratios)
@@ -112,8 +113,7 @@ def _from_experts(opinions: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {f"{name} experts": own[:, 0] @ shares for name, own in opinions.items()}
 
 
-def weighed(evidence: Evidence, weights: dict[str, float]) -> np.ndarray:
-    known = terms(evidence)
+def weighed(known: dict[str, np.ndarray], weights: dict[str, float]) -> np.ndarray:
     return np.sum([weight * known[name] for name, weight in weights.items()], axis=0)
 
 

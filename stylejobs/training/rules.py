@@ -64,10 +64,10 @@ def fit_rules(
         "benchmark": _weights(examples, given, "benchmark"),
         "cautious": _weights(everything, evidence, "cautious"),
     }
-    probabilities = [sigmoid(weighed(own, weights["benchmark"])) for own in given]
+    probabilities = [sigmoid(weighed(terms(own), weights["benchmark"])) for own in given]
     benchmark = best_threshold(np.concatenate(probabilities))
     changes = [own > benchmark for own in probabilities]
-    means = np.array([log_mean(weighed(own, weights["cautious"])) for own in evidence])
+    means = np.array([log_mean(weighed(terms(own), weights["cautious"])) for own in evidence])
     columns = np.column_stack([means, np.ones(len(means))])
     slope, intercept = fit_logistic(columns, several, [True, False], len(several))
     rules = Rules(
