@@ -1,6 +1,7 @@
 """The evidence for a change of author, from the encoder and the stylometer."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -48,21 +49,31 @@ class Detector:
         """No document's depends on the others."""
         if not documents:
             return []
-        encoded, embeddings = self._encoded(encoder, documents)
+        # Counting holds one core in Python, so it runs while the encoder has the others.
+        counter = ThreadPoolExecutor(1)
+        try:
+            counting = counter.map(self._features, documents)
+            encoded, embeddings = self._encoded(encoder, documents)
+            counted = list(counting)
+        finally:
+            counter.shutdown(cancel_futures=True)
         boundaries, found = [len(paragraphs) - 1 for paragraphs in documents], []
         rows = encoded.split(boundaries), embeddings.split(list(map(len, documents)))
-        for paragraphs, own, own_embeddings in zip(documents, *rows, strict=True):
+        for features, own, own_embeddings in zip(counted, *rows, strict=True):
             odds, expert = {"classifier": own[:, 0]}, {}
             if self.experts:
                 expert["classifier"] = opinions(own)
             if self.stylometer:
                 # One at a time, because a batch is padded to its longest.
-                both, more = self.stylometer([self.stylometer.features(Counted.of(paragraphs))])
+                both, more = self.stylometer([features])
                 odds["habits"], odds["layout"] = both.T
                 if more is not None:
                     expert["layout"] = more
             found.append(Evidence(_arrays(odds), own_embeddings.numpy(), _arrays(expert)))
         return found
+
+    def _features(self, paragraphs: Sequence[str]) -> Tensor | None:
+        return self.stylometer.features(Counted.of(paragraphs)) if self.stylometer else None
 
     def _encoded(
         self, encoder: Encoder, documents: Sequence[Sequence[str]]

@@ -48,8 +48,8 @@ class Teacher(nn.Module):
         detector = open_head(Path(settings.encoder), manifest, self.encoder.width)
         assert isinstance(detector, Detector)
         self.classifier = detector.classifier
-        self.experts = detector.experts if manifest.experts == corpora else None
         self._head = detector if manifest.experts == corpora else None
+        self.experts = self._head.experts if self._head else None
         self.requires_grad_(False)
 
     @property
