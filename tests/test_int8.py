@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import shutil
+from itertools import pairwise
 
 import onnx
 import onnxruntime
@@ -23,6 +24,8 @@ from stylejobs.training.export import export
 from stylejobs.training.quantize import Inputs, Int8Linear
 
 DOCUMENTS = [samples.document(random.Random(seed))[0] for seed in range(100, 130)]
+ESSAYS = [samples.essay(50 + n // 2, random.Random(n)) for n in range(12)]
+CASES = list(pairwise(ESSAYS))
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +43,7 @@ def test_a_faithful_graph_is_the_default_and_embed_stays_exact(folder):
     assert probabilities(rounded) != probabilities(exact)
     assert probabilities(rounded) == pytest.approx(probabilities(exact), abs=0.03)
     assert (rounded.embed(DOCUMENTS[0]) == exact.embed(DOCUMENTS[0])).all()
-    assert "detects in int8" in (folder / "README.md").read_text()
+    assert "scores in int8" in (folder / "README.md").read_text()
 
 
 def test_a_score_does_not_depend_on_the_batch(folder):
@@ -88,6 +91,38 @@ def test_too_few_boundaries_or_a_failed_export_leave_a_model_in_float32(fit_toy,
     monkeypatch.setattr(torch.onnx, "export", None)
     run = fit_toy(held_out=130, epochs=0, int8=True)
     assert stylejobs.load(run.folder / "model").manifest.int8 is None
+
+
+@pytest.fixture(scope="module")
+def rounded_verifier(fit_toy_verifier):
+    return fit_toy_verifier("default", int8=True)
+
+
+def log_ratios(model, cases=CASES):
+    return [verdict.log_likelihood_ratio for verdict in model.verify_many(cases)]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU scores in float32")
+def test_a_verifier_has_a_graph_too(rounded_verifier):
+    rounded, exact = (stylejobs.load(rounded_verifier, int8=int8) for int8 in (True, False))
+    assert log_ratios(rounded) != log_ratios(exact)
+    assert log_ratios(rounded) == pytest.approx(log_ratios(exact), abs=0.05)
+    alone = [log_ratios(rounded, [case])[0] for case in CASES]
+    assert log_ratios(rounded) == pytest.approx(alone, abs=1e-5)
+    assert (rounded.embed(DOCUMENTS[0]) == exact.embed(DOCUMENTS[0])).all()
+
+
+def test_a_verifiers_graph_that_decides_otherwise_is_left_out(
+    cli, rounded_verifier, authors, tmp_path, monkeypatch
+):
+    def noise(encoder, batch):
+        return torch.randn(sum(len(sequence.ids) for sequence in batch), encoder.width)
+
+    monkeypatch.setattr(Int8Encoder, "token_states", noise)
+    options = "--model", rounded_verifier, "--data", authors, "--out", tmp_path
+    assert cli("calibrate", *options).exit_code == 0
+    assert stylejobs.load(tmp_path / "model").manifest.int8.equal_decisions < 0.99
+    assert not (tmp_path / "model/int8.onnx").exists()
 
 
 def test_the_service_gives_what_python_gives(folder):

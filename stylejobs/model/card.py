@@ -69,11 +69,11 @@ def model_card(manifest: Manifest) -> str:
             "On the `validation` part, which had no say in the weights, the calibration or the "
             f"thresholds.\n\n{score_table(manifest)}"
         )
-    if own := getattr(manifest, "int8", None):
+    if own := manifest.int8:
         scores += (
             f"\n\nIn int8, {own.equal_decisions:.2%} of {own.boundaries:,} held-out decisions "
-            f"equal those in float32, and macro-F1 differs by {own.f1_gap:.4f}. So on a CPU this "
-            f"model detects in {'int8' if own.faithful else 'float32'}."
+            f"equal those in float32, and F1 differs by {own.f1_gap:.4f}. So on a CPU this "
+            f"model scores in {'int8' if own.faithful else 'float32'}."
         )
     return _CARD.format(
         use=_USES[manifest.task].format(unit=getattr(manifest, "unit", "")),

@@ -17,7 +17,6 @@ from stylejobs.model.detector import Detector
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.manifest import (
     MANIFEST,
-    DetectorManifest,
     Manifest,
     VerifierManifest,
     read_manifest,
@@ -115,7 +114,7 @@ def checked_task(folder: Path) -> Task:
 
 
 def _has_graph(manifest: Manifest) -> bool:
-    return bool(isinstance(manifest, DetectorManifest) and manifest.int8 and manifest.int8.faithful)
+    return bool(manifest.int8 and manifest.int8.faithful)
 
 
 def open_float32(folder: Path, manifest: Manifest) -> "TorchEncoder":

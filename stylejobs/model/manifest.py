@@ -43,9 +43,10 @@ class Training(BaseModel):
 
 
 class Fidelity(BaseModel):
-    """The int8 graph against float32 on held-out boundaries, at the worse operating point."""
+    """The int8 graph against float32 on held-out data, at the worse operating point."""
 
     boundaries: int
+    """Or a verifier's trials."""
     equal_decisions: float
     f1_gap: float
     faithful: bool
@@ -61,6 +62,8 @@ class _Common(_Versioned):
     max_tokens: int
     scripts: list[str] = ["Latin"]
     """The writing systems of the training texts. Text in any other is not judged."""
+    int8: Fidelity | None = None
+    """The folder holds the graph if this is `faithful`."""
     training: Training
     calibrated_on: list[Count] | list[TextCount] = []
     """The data of `stylejobs calibrate`, if that made this model."""
@@ -75,8 +78,6 @@ class DetectorManifest(_Common):
     experts: list[str] = []
     """The training corpora that have one."""
     calibration: Rules
-    int8: Fidelity | None = None
-    """The folder holds the graph if this is `faithful`."""
     validation: dict[str, Scores] = {}
     """By corpus."""
     single_author: dict[str, Alarms] = {}

@@ -18,6 +18,7 @@ from stylejobs.model.detector import Detector
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.folder import save_model
 from stylejobs.model.manifest import DetectorManifest, Origin, Training, VerifierManifest
+from stylejobs.model.pieces import Embedder
 from stylejobs.model.pretrained import revision_of
 from stylejobs.model.rules import Examine
 from stylejobs.pairs.examples import Example
@@ -26,7 +27,12 @@ from stylejobs.pairs.splits import Part
 from stylejobs.pairs.table import BundleTable
 from stylejobs.training.classifier import train_classifier
 from stylejobs.training.detector import examine_shared, validate
-from stylejobs.training.fidelity import checked, graph_of
+from stylejobs.training.fidelity import (
+    check_detector,
+    check_verifier,
+    detector_graph,
+    verifier_graph,
+)
 from stylejobs.training.frozen import embed, join_ranks
 from stylejobs.training.loop import Reporter, fine_tune
 from stylejobs.training.network import Network
@@ -71,15 +77,11 @@ def train_detector(
     if rungs:
         return f1
 
-    graph = None
-    if settings.int8:
-        reporter.log("int8", 0.0)
-        if accelerator.is_main_process:
-            graph = graph_of(encoder, detector, training_examples, checks)
-        (graph,) = broadcast_object_list([graph])
-    rounded = checked(graph, encoder, checks, judged, rules, exact, partial(examiner, stage="int8"))
-    scorer = rounded.encoder if rounded.encoder and encoder.device.type == "cpu" else encoder
-
+    export = partial(detector_graph, encoder, detector, training_examples, checks)
+    graph = _exported(accelerator, reporter, export) if settings.int8 else None
+    rounded = check_detector(
+        graph, encoder, checks, judged, rules, exact, partial(examiner, stage="int8")
+    )
     manifest = DetectorManifest(
         context=settings.context,
         max_tokens=settings.max_tokens,
@@ -96,7 +98,7 @@ def train_detector(
     manifest.validation, manifest.single_author = validate(
         accelerator,
         examples("validation"),
-        partial(detector.evidence, scorer),
+        partial(detector.evidence, rounded.scorer(encoder)),
         manifest,
         partial(reporter.log, "validation"),
     )
@@ -117,33 +119,50 @@ def train_verifier(
     """Return PAN's held-out `overall`. `piles` are those that calibrate and score the model."""
     network, training = _fine_tuned(accelerator, settings, origin, train, held_out, reporter, rungs)
 
-    def embed_shared(stage: str, texts: Sequence[str]) -> np.ndarray:
-        with accelerator.split_between_processes(list(texts)) as share:
-            own = network.encoder.embed(share, partial(reporter.log, stage))
-        return np.concatenate(gather_object([own]))
+    def embedder(encoder: Encoder, stage: str) -> Embedder:
+        def embed_shared(texts: Sequence[str]) -> np.ndarray:
+            with accelerator.split_between_processes(list(texts)) as share:
+                own = encoder.embed(share, partial(reporter.log, stage))
+            return np.concatenate(gather_object([own]))
 
-    reference, fusion, overall = fit_verifier(
+        return embed_shared
+
+    encoder = network.encoder
+    fitted = fit_verifier(
         [pile for pile in piles() if pile.part == "held_out"],
         [pile for pile in piles() if pile.part == "reference"],
-        partial(embed_shared, "calibration"),
+        embedder(encoder, "calibration"),
         settings.seed,
         fused=settings.evidence == "fused",
     )
     if rungs:
-        return overall
+        return fitted.overall
 
+    export = partial(verifier_graph, encoder, fitted)
+    graph = _exported(accelerator, reporter, export) if settings.int8 else None
+    rounded = check_verifier(graph, encoder, fitted, partial(embedder, stage="int8"))
+    reference, fusion = fitted.reference, fitted.fusion
     reported = (pile for pile in piles() if pile.part in ("validation", "seen"))
-    embed_reported = partial(embed_shared, "validation")
+    embed_reported = embedder(rounded.scorer(encoder), "validation")
     manifest = VerifierManifest(
         context=settings.context,
         max_tokens=settings.max_tokens,
         scripts=_scripts(network, train),
         fusion=fusion,
+        int8=rounded.fidelity,
         validation=score_piles(reported, reference, fusion, embed_reported, settings.seed),
         training=training,
     )
-    reporter.keep("model", partial(save_model, network.encoder, reference, manifest))
-    return overall
+    reporter.keep("model", partial(save_model, encoder, reference, manifest, graph=rounded.graph))
+    return fitted.overall
+
+
+def _exported(
+    accelerator: Accelerator, reporter: Reporter, export: Callable[[], bytes | None]
+) -> bytes | None:
+    """Every rank gets the first one's graph."""
+    reporter.log("int8", 0.0)
+    return broadcast_object_list([export() if accelerator.is_main_process else None])[0]
 
 
 def _fine_tuned(

@@ -18,7 +18,12 @@ from stylejobs.pairs import local, text_stages
 from stylejobs.pairs.examples import examples_in
 from stylejobs.scoring.model import Model
 from stylejobs.storage import Place
-from stylejobs.training.fidelity import checked, graph_of
+from stylejobs.training.fidelity import (
+    check_detector,
+    check_verifier,
+    detector_graph,
+    verifier_graph,
+)
 from stylejobs.training.output import Output
 from stylejobs.training.rules import cached, fit_rules, judged_part
 from stylejobs.training.run import Run
@@ -29,12 +34,15 @@ _MAX_TEXTS = 1500
 
 
 def recalibrate(model: Model, data: Sequence[str | Path], output: Output) -> None:
-    """Publish the fitted model. A validation split in `data` stays unread, for `evaluate`."""
+    """Publish the fitted model. A validation split in `data` stays unread, for `evaluate`.
+
+    An int8 graph is made anew, and has to prove itself on these texts and under the new fit.
+    """
     sources = [s for s in find_sources(data, model.manifest.task) if not s.validation]
     head: Head
     manifest: Manifest
     if isinstance(model.manifest, VerifierManifest):
-        (head, manifest), graph = _verifier(model, model.manifest, sources), None
+        head, manifest, graph = _verifier(model, model.manifest, sources)
     else:
         head, (manifest, graph) = model.head, _detector(model, model.manifest, sources)
     run = Run(output.new_folder("run-"))
@@ -47,18 +55,20 @@ def recalibrate(model: Model, data: Sequence[str | Path], output: Output) -> Non
 
 def _verifier(
     model: Model, manifest: VerifierManifest, sources: list[Source]
-) -> tuple[Reference, VerifierManifest]:
+) -> tuple[Reference, VerifierManifest, bytes | None]:
     rows, counts = local.read_piles(sources, _MAX_TEXTS)
-    piles = list(text_stages.piles_in(rows))
-    reference, fusion, _ = fit_verifier(piles, [], model.encoder.embed, seed=0, fused=True)
-    changes = {"fusion": fusion, "validation": {}, "calibrated_on": counts}
-    return reference, manifest.model_copy(update=changes)
+    piles, encoder = list(text_stages.piles_in(rows)), model.float32
+    fitted = fit_verifier(piles, [], encoder.embed, seed=0, fused=True)
+    graph = verifier_graph(encoder, fitted) if manifest.training.settings.get("int8") else None
+    rounded = check_verifier(graph, encoder, fitted, lambda own: own.embed)
+    changes = {"fusion": fitted.fusion, "int8": rounded.fidelity, "calibrated_on": counts}
+    changed = manifest.model_copy(update={**changes, "validation": {}})
+    return fitted.reference, changed, rounded.graph
 
 
 def _detector(
     model: Model, manifest: DetectorManifest, sources: list[Source]
 ) -> tuple[DetectorManifest, bytes | None]:
-    """Also the int8 graph, which has to prove itself on these texts and under the new rules."""
     detector = model.head
     assert isinstance(detector, Detector)
 
@@ -73,8 +83,10 @@ def _detector(
     judged = partial(judged_part, manifest.scripts, manifest.unit)
     rules, _ = fit_rules(examples, exact, judged)
     wanted = manifest.training.settings.get("int8")
-    graph = graph_of(encoder, detector, examples, examples) if wanted else None
-    rounded = checked(graph, encoder, examples, judged, rules, exact, lambda e: partial(examine, e))
+    graph = detector_graph(encoder, detector, examples, examples) if wanted else None
+    rounded = check_detector(
+        graph, encoder, examples, judged, rules, exact, lambda e: partial(examine, e)
+    )
     changes = {"calibration": rules, "int8": rounded.fidelity, "calibrated_on": counts}
     # The rules may weigh terms that the release which trained the model does not know.
     reset = {"validation": {}, "single_author": {}, "format_version": FORMAT_VERSION}

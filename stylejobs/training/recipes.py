@@ -42,7 +42,6 @@ _OPEN_SET: dict[str, Any] = {
     "context": "apart",
     "max_tokens": 128,
     "standardize": False,
-    "int8": False,
     "epochs": 1,
     "batch_tokens": 2048,
     "learning_rate": 1e-4,

@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
 
 from stylejobs.errors import InputError
 from stylejobs.evaluation.measures import measure
+from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import MIN_CHARACTERS, Fusion, fit_cosine, fit_fusion
 from stylejobs.model.manifest import VerifyScores
 from stylejobs.model.pieces import Embedder, Pieces
@@ -21,14 +23,46 @@ _EXCERPT_TRIALS = 0.3
 _SAMPLE_CHARACTERS = 20_000
 """Calibration takes this much of a text, so that a corpus of books needs no more than any other."""
 
+_Fold = tuple[Reference, list[Trial]]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A verifier's head, and the trials that calibrated it."""
+
+    reference: Reference
+    fusion: Fusion
+    pieces: Pieces
+    folds: list[_Fold]
+    """The trials, each with the reference that it is compared against."""
+    compared: Comparison
+
+    @property
+    def labels(self) -> np.ndarray:
+        return _labels(self.folds)
+
+    def answers(self, point: OperatingPoint) -> np.ndarray:
+        return np.array([own.pan_value for own in self.fusion.verdicts(self.compared, point)])
+
+    @property
+    def overall(self) -> float:
+        """PAN's measure."""
+        return measure(self.labels, self.answers("benchmark")).overall
+
+    def embedded_with(self, embed: Embedder) -> "Fitted":
+        """The same head and trials, with other embeddings of the trials' texts."""
+        tried = [text for _, own in self.folds for t in own for text in t.known + t.questioned]
+        rows = np.flatnonzero(np.isin(self.pieces.owners, tried))
+        embeddings = self.pieces.embeddings.copy()
+        embeddings[rows] = embed([self.pieces.strings[row] for row in rows])
+        pieces = replace(self.pieces, embeddings=embeddings)
+        return replace(self, pieces=pieces, compared=_compared(pieces, self.folds))
+
 
 def fit_verifier(
     held_out: Sequence[Pile], others: Sequence[Pile], embed: Embedder, seed: int, *, fused: bool
-) -> tuple[Reference, Fusion, float]:
-    """Calibrate on trials among `held_out`. Those texts and the `others` make the reference.
-
-    The third result is PAN's `overall` on those trials.
-    """
+) -> Fitted:
+    """Calibrate on trials among `held_out`. Those texts and the `others` make the reference."""
     texts: list[str] = []
     names: list[tuple[str, int]] = []
     trials: list[Trial] = []
@@ -45,9 +79,9 @@ def fit_verifier(
     if not fused:
         pieces = Pieces.of(texts, embed)
         reference = Reference.plain(pieces.embeddings.shape[1])
-        compared = reference.compare(pieces, trials)
-        fusion = fit_cosine(compared, _labels(trials), list(reference.spaces), count)
-        return reference, fusion, _overall(fusion, compared, trials)
+        compared = _compared(pieces, folds := [(reference, trials)])
+        fusion = fit_cosine(compared, _labels(folds), list(reference.spaces), count)
+        return Fitted(reference, fusion, pieces, folds, compared)
 
     if len(numbers) < _FOLDS:
         raise InputError(f"There are {len(numbers)} authors, and it takes {_FOLDS}. Add authors.")
@@ -64,18 +98,15 @@ def fit_verifier(
     usable = np.concatenate([authors, np.full(count, -1)])
 
     # A reference that has seen a trial's authors makes them look further apart than strangers do.
-    folds = np.where(writers <= authors[:count].max(), writers % _FOLDS, -1)
-    comparisons, scored = [], []
-    for left_out in combinations(np.unique(folds[:count]), 2):
-        out = np.isin(folds, left_out)
+    groups = np.where(writers <= authors[:count].max(), writers % _FOLDS, -1)
+    folds = []
+    for left_out in combinations(np.unique(groups[:count]), 2):
+        out = np.isin(groups, left_out)
         if own := [t for t in trials if out[t.known[0]] and out[t.questioned[0]]]:
-            rest = Reference.fit(pieces, np.where(out, -1, usable))
-            comparisons.append(rest.compare(pieces, own))
-            scored += own
-    reference = Reference.fit(pieces, usable)
-    compared = Comparison(*map(np.concatenate, zip(*comparisons, strict=True)))
-    fusion = fit_fusion(compared, _labels(scored), list(reference.spaces), count)
-    return reference, fusion, _overall(fusion, compared, scored)
+            folds.append((Reference.fit(pieces, np.where(out, -1, usable)), own))
+    reference, compared = Reference.fit(pieces, usable), _compared(pieces, folds)
+    fusion = fit_fusion(compared, _labels(folds), list(reference.spaces), count)
+    return Fitted(reference, fusion, pieces, folds, compared)
 
 
 def score_piles(
@@ -99,13 +130,13 @@ def score_piles(
     }
 
 
-def _overall(fusion: Fusion, compared: Comparison, trials: Sequence[Trial]) -> float:
-    answers = [verdict.pan_value for verdict in fusion.verdicts(compared, "benchmark")]
-    return measure(_labels(trials), np.array(answers)).overall
+def _compared(pieces: Pieces, folds: Sequence[_Fold]) -> Comparison:
+    each = [reference.compare(pieces, trials) for reference, trials in folds]
+    return Comparison(*map(np.concatenate, zip(*each, strict=True)))
 
 
-def _labels(trials: Sequence[Trial]) -> np.ndarray:
-    return np.array([trial.same_author for trial in trials])
+def _labels(folds: Sequence[_Fold]) -> np.ndarray:
+    return np.array([trial.same_author for _, trials in folds for trial in trials])
 
 
 def _moved(trial: Trial, move: Callable[[int], int]) -> Trial:
