@@ -3,9 +3,10 @@
 python benchmarks/time_to_quality.py change pan24/hard
 python benchmarks/time_to_quality.py verify reuters
 
-Both sides have the same encoder, trainable layers, token limit, rate, CoSENT scale and training
-texts. The peer takes one epoch over their pairs. stylejobs runs `quick` without its stylometer,
-afresh on ever more of the texts and then for more epochs. The clocks cover tokenizing and steps.
+Both sides have the same encoder, trainable layers, token limit, CoSENT scale and training texts,
+and the same rate unless another suits the peer better. The peer takes one epoch over their pairs.
+stylejobs runs `quick` without its stylometer, afresh on ever more of the texts and then for more
+epochs. The clocks cover tokenizing and steps.
 """
 
 import math
@@ -78,11 +79,15 @@ def ours(corpus: pa.Table, settings: Settings, accelerator: Accelerator, epochs:
 @click.argument("path")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE")
 @click.option("--peer-batch", "batch", default=16, show_default=True)
-def main(task: Task, path: str, assignments: tuple[str, ...], batch: int) -> None:
+@click.option("--peer-rate", "rate", type=float)
+def main(
+    task: Task, path: str, assignments: tuple[str, ...], batch: int, rate: float | None
+) -> None:
     settings = resolve("quick", assignments=["stylometry=false", *assignments], task=task)
     corpus = split_corpus([path], settings)
     accelerator = make_accelerator(settings, gpu=torch.cuda.is_available())
-    goal = peer(corpus, settings, accelerator, batch)
+    its_own = replace(settings, learning_rate=rate or settings.learning_rate)
+    goal = peer(corpus, its_own, accelerator, batch)
     for epochs in EPOCHS:
         if ours(corpus, settings, accelerator, epochs) >= goal:
             break
