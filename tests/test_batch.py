@@ -4,6 +4,7 @@ import json
 import random
 import tempfile
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
@@ -98,15 +99,19 @@ def test_another_job_cannot_take_over_an_output(tmp_path):
             enter(JOB)
     with pytest.raises(InputError, match=r"partly written, from a job with another model\."):
         enter(JOB | {"model": "new"})
+    with pytest.raises(InputError, match="another unit"):
+        enter(JOB | {"unit": "sentence"})
     assert enter(JOB) == 5
     assert enter(JOB | {"model": "new"}, overwrite=True) == 0
 
 
-def test_mistakes_stop_the_job_before_ray_starts(cli, model_folder, tmp_path):
+def test_mistakes_stop_the_job_before_ray_starts(cli, model_folder, verifier_folder, tmp_path):
     score = "score", "--model", model_folder, "-i", tmp_path
     refused(cli(*score, "-o", tmp_path / "out.parquet"), "is no .jsonl or .parquet")
     writers.text(tmp_path / "a.txt")
     refused(cli(*score, "-o", tmp_path / "out.csv"), "must end in")
+    cut = "--unit=sentence", "-i", tmp_path, "-o", tmp_path / "out.parquet"
+    refused(cli("score", "--model", verifier_folder, *cut), "Leave out --unit")
     (tmp_path / "mine.jsonl").write_text("{}")
     refused(cli(*score, "-o", tmp_path / "mine.jsonl"), "exists", "--overwrite")
     assert (tmp_path / "mine.jsonl").read_text() == "{}"
@@ -120,7 +125,7 @@ def test_a_killed_job_continues_and_agrees_with_python(model, tmp_path):
     pq.write_table(pa.Table.from_pylist(records), source / "a.parquet")
     files = writers.word(source / "b.docx"), writers.pdf(source / "c.pdf")
     (source / "d.txt").write_text("")
-    options = ["--model", model.folder, "-i", source, "-o", target]
+    options = ["--model", model.folder, "-i", source, "-o", target, "--unit=sentence"]
 
     run = Watched(["score", *options], tmp_path / "log")
     try:
@@ -135,9 +140,9 @@ def test_a_killed_job_continues_and_agrees_with_python(model, tmp_path):
     *rows, empty = pq.read_table(target).to_pylist()
     assert [row["id"] for row in rows] == [*map(str, range(count)), "b.docx", "c.pdf"]
     assert "d.txt is empty" in empty["error"]
-    alone = list(map(model.detect, DOCUMENTS)) * (count // 50)
-    for row, found in zip(
-        rows, alone + [model.detect(stylejobs.read(f)) for f in files], strict=True
-    ):
+    detect = partial(model.detect, unit="sentence")
+    alone = list(map(detect, DOCUMENTS)) * (count // 50)
+    for row, found in zip(rows, alone + [detect(stylejobs.read(f)) for f in files], strict=True):
+        assert row["unit"] == "sentence"
         assert row["probabilities"] == pytest.approx(found.probabilities, abs=1e-4)
         assert row["segments"] == asdict(found)["segments"]

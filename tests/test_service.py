@@ -98,6 +98,14 @@ def test_detections_agree_in_any_batch(service, model, cli, point, tmp_path):
             assert result["segments"] == expected["segments"]
 
 
+def test_a_report_takes_a_unit(service):
+    text = base64.b64encode("\n".join(DOCUMENTS[0]).encode()).decode()
+    body = {"document": {"name": "a.txt", "base64": text}}
+    note = "do not hold for sentences"
+    assert note not in service.post("detect/report", body).text
+    assert note in service.post("detect/report", body | {"unit": "sentence"}).text
+
+
 def test_verdicts_and_embeddings_agree_with_python(service, verifier):
     pairs = [{"known": ESSAYS[:n], "questioned": ESSAYS[n]} for n in (1, 2, 3)]
     reply = service.post("verify", {"pairs": pairs}).json()

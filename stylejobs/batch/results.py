@@ -39,7 +39,7 @@ class Results:
         self.finished = False
 
     @contextmanager
-    def open(self, job: dict[str, str], *, overwrite: bool) -> Iterator[None]:
+    def open(self, job: dict[str, str | None], *, overwrite: bool) -> Iterator[None]:
         """`job` names all that the rows depend on."""
         try:
             self._work.mkdir(parents=True, exist_ok=True)
@@ -75,11 +75,11 @@ class Results:
         whole.replace(self.file)
         self._journal.unlink(missing_ok=True)
 
-    def _take_up(self, job: dict[str, str], overwrite: bool) -> None:
+    def _take_up(self, job: dict[str, str | None], overwrite: bool) -> None:
         self._job = job
         before = json.loads(self._record.read_text()) if self._record.exists() else {}
         unfinished = before and self._journal.exists() and self._journal.stat().st_size
-        changed = [name for name, value in job.items() if before.get(name, value) != value]
+        changed = [name for name, value in job.items() if before and before.get(name) != value]
         ours = self.file.is_file() and self.file.stat().st_size == before.get("bytes")
         if unfinished and not changed:
             self._count_whole_lines()

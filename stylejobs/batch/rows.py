@@ -10,6 +10,7 @@ from stylejobs.batch.items import File, Item
 from stylejobs.corpora import cases
 from stylejobs.documents.document import Document
 from stylejobs.documents.files import parse_document
+from stylejobs.documents.sentences import Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fusion import Verdict
@@ -18,19 +19,23 @@ from stylejobs.scoring.inputs import as_document, as_sides
 from stylejobs.scoring.model import AnyCase, Model
 
 
-def score_items(model: Model, items: Sequence[Item], point: OperatingPoint) -> list[bytes]:
+def score_items(
+    model: Model, items: Sequence[Item], point: OperatingPoint, unit: Unit | None = None
+) -> list[bytes]:
     """A line of JSON for each item, in order."""
     try:
-        rows = _rows(model, items, point)
+        rows = _rows(model, items, point, unit)
     except Exception as error:  # Whatever one item causes, it must not end the job on every try.
         if len(items) > 1:
-            return [line for item in items for line in score_items(model, [item], point)]
+            return [line for item in items for line in score_items(model, [item], point, unit)]
         cause = str(error) if isinstance(error, InputError) else f"Scoring failed: {error!r}"
         rows = [_blank(model, items[0]) | {"error": _unicode(cause)}]
     return [to_json(row) + b"\n" for row in rows]
 
 
-def _rows(model: Model, items: Sequence[Item], point: OperatingPoint) -> list[dict[str, Any]]:
+def _rows(
+    model: Model, items: Sequence[Item], point: OperatingPoint, unit: Unit | None
+) -> list[dict[str, Any]]:
     detecting = model.manifest.task == "change"
     rows = [_blank(model, item) for item in items]
     good: list[Any] = []
@@ -41,7 +46,7 @@ def _rows(model: Model, items: Sequence[Item], point: OperatingPoint) -> list[di
             good.append((_document if detecting else _case)(item.content))
         except InputError as error:
             row["error"] = _unicode(str(error))
-    results = model.detect_many(good, point) if detecting else model.verify_many(good, point)
+    results = model.detect_many(good, point, unit) if detecting else model.verify_many(good, point)
     for row, result in zip([row for row in rows if not row["error"]], results, strict=True):
         row.update(vars(result))
     return rows

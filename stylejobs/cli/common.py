@@ -28,6 +28,11 @@ point_option = click.option(
     type=click.Choice(["cautious", "benchmark"]),
     help="Few false alarms, or PAN's best score.  [default: cautious; benchmark with -i]",
 )
+unit_option = click.option(
+    "--unit",
+    type=click.Choice(["paragraph", "sentence"]),
+    help="What documents are cut into.  [default: the model's]",
+)
 device_option = click.option("--device", type=click.Choice(["auto", "cpu", "gpu"]), default="auto")
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from stylejobs import InputError
-from stylejobs.cli.common import PATH, Command, json_option, model_option, point_option
+from stylejobs.cli.common import PATH, Command, json_option, model_option, point_option, unit_option
 from stylejobs.imports import lasting_imports
 
 if TYPE_CHECKING:
@@ -25,11 +25,7 @@ _html_option = click.option("--html", type=PATH, metavar="FILE", help="Also writ
 @click.option("-i", "--input", "source", type=PATH, help="A folder of PAN problems.")
 @click.option("-o", "--output", "target", type=PATH, help="The folder for their solutions.")
 @click.option("--probabilities", is_flag=True, help="Add them, and authors, to those solutions.")
-@click.option(
-    "--unit",
-    type=click.Choice(["paragraph", "sentence"]),
-    help="What FILES are cut into.  [default: the model's]",
-)
+@unit_option
 @point_option
 @json_option
 @_html_option

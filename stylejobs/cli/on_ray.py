@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from stylejobs.cli.common import PATH, Command, device_option, model_option
+from stylejobs.cli.common import PATH, Command, device_option, model_option, unit_option
 from stylejobs.imports import lasting_imports
 
 
@@ -25,6 +25,7 @@ from stylejobs.imports import lasting_imports
     default="cautious",
     show_default=True,
 )
+@unit_option
 @click.option("--workers", type=click.IntRange(min=1), help="[default: as many as fit]")
 @device_option
 @click.option("--overwrite", is_flag=True, help="Replace the output of another job.")

@@ -17,6 +17,7 @@ from stylejobs.batch.items import Collection, chunks
 from stylejobs.cluster.hardware import Workers, reader_selector
 from stylejobs.cluster.nodes import hide_unassigned_gpus
 from stylejobs.cluster.parcel import Parcel
+from stylejobs.documents.sentences import Unit
 from stylejobs.imports import lasting_imports
 from stylejobs.model.calibration import OperatingPoint
 
@@ -32,6 +33,7 @@ def scored_chunks(
     collection: Collection,
     done: int,
     point: OperatingPoint,
+    unit: Unit | None,
     pool: Workers,
 ) -> Iterator[list[bytes]]:
     """The rows of all items after the first `done`, in order."""
@@ -66,7 +68,7 @@ def scored_chunks(
         )
         .map_batches(
             _Scorer,
-            fn_constructor_args=(model, sha256, point, pool.cpus),
+            fn_constructor_args=(model, sha256, point, unit, pool.cpus),
             batch_format="pyarrow",
             batch_size=None,
             compute=ActorPoolStrategy(min_size=1, initial_size=pool.count, max_size=pool.count),
@@ -81,7 +83,12 @@ def scored_chunks(
 
 class _Scorer:
     def __init__(
-        self, model: Parcel | Path, sha256: str, point: OperatingPoint, threads: int
+        self,
+        model: Parcel | Path,
+        sha256: str,
+        point: OperatingPoint,
+        unit: Unit | None,
+        threads: int,
     ) -> None:
         hide_unassigned_gpus()
         with lasting_imports():
@@ -91,7 +98,7 @@ class _Scorer:
 
         torch.set_num_threads(threads)
         with model.unpacked() if isinstance(model, Parcel) else nullcontext(model) as folder:
-            self._model, self._point = Model(folder), point
+            self._model, self._point, self._unit = Model(folder), point, unit
             if self._model.sha256 != sha256:
                 raise RuntimeError("The model has changed since the job began.")
 
@@ -99,7 +106,7 @@ class _Scorer:
         from stylejobs.batch.rows import score_items
 
         for items in _unpacked(batch):
-            yield _block(score_items(self._model, items, self._point))
+            yield _block(score_items(self._model, items, self._point, self._unit))
 
 
 def _unpacked(block: pa.Table) -> Iterator[Any]:

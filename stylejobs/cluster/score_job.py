@@ -11,6 +11,8 @@ from tqdm import tqdm
 from stylejobs.batch.items import Collection
 from stylejobs.batch.results import Results
 from stylejobs.cluster.private import ray_session
+from stylejobs.documents.sentences import Unit
+from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fetch import folder_of
 from stylejobs.model.folder import model_digest, open_model, scoring_files
@@ -30,12 +32,15 @@ def run_scoring(
     target: Path,
     point: OperatingPoint,
     *,
+    unit: Unit | None,
     workers: int | None,
     device: "Device",
     overwrite: bool,
 ) -> Results:
     results, folder = Results(target), folder_of(model).resolve()
     task = open_model(folder)[2].task  # A damaged model fails here, and not in every worker.
+    if unit and task == "verify":
+        raise InputError("This model verifies authorship, and reads texts whole. Leave out --unit.")
     collection = Collection.find(source, task, results.file)
     if collection.ignored:
         log.info("Leaving out %d files that are neither documents nor records.", collection.ignored)
@@ -43,6 +48,7 @@ def run_scoring(
         "model": model_digest(folder),
         "input": collection.stamp(),
         "operating point": point,
+        "unit": unit,
         "release": version("stylejobs"),
     }
     with results.open(job, overwrite=overwrite):
@@ -65,7 +71,7 @@ def run_scoring(
             sent = Parcel.of("model", files) if len(nodes) > 1 else folder
             with tqdm(initial=results.rows, unit=" rows", mininterval=5) as bar:
                 for lines in scored_chunks(
-                    sent, job["model"], collection, results.rows, point, pool
+                    sent, job["model"], collection, results.rows, point, unit, pool
                 ):
                     results.append(lines)
                     bar.update(len(lines))

@@ -141,7 +141,8 @@ def _add_reports(router: APIRouter, backend: Backend) -> None:
     async def detect_report(body: schema.DetectReportRequest) -> HTMLResponse:
         """The report on a text, Markdown, Word or PDF file."""
         exhibits = await read([body.document])
-        return HTMLResponse(await backend.call("detect_report", exhibits, body.operating_point))
+        asked = exhibits, body.operating_point, body.unit
+        return HTMLResponse(await backend.call("detect_report", *asked))
 
     @router.post("/v1/verify/report", **page)
     async def verify_report(body: schema.VerifyReportRequest) -> HTMLResponse:

@@ -98,9 +98,11 @@ class Host:
         ]
         return to_json({"results": hosted})
 
-    def detect_report(self, exhibits: Sequence[Exhibit], point: OperatingPoint) -> bytes:
+    def detect_report(
+        self, exhibits: Sequence[Exhibit], point: OperatingPoint, unit: Unit | None
+    ) -> bytes:
         model = self._for("change")
-        found = _detected(model, [exhibit.document for exhibit in exhibits], point, None)
+        found = _detected(model, [exhibit.document for exhibit in exhibits], point, unit)
         return detection_page(model, exhibits, found, point).encode()
 
     def verify_report(self, exhibits: Sequence[Exhibit], point: OperatingPoint) -> bytes:

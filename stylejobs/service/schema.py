@@ -53,9 +53,12 @@ class _Decided(_Body):
     operating_point: OperatingPoint = "cautious"
 
 
-class DetectRequest(_Decided):
+class _Detected(_Decided):
+    unit: Unit | None = Field(None, description="What a text is cut into; else the model's own.")
+
+
+class DetectRequest(_Detected):
     documents: list[_Document] = _list(MAX_TEXTS)
-    unit: Unit | None = Field(None, description="What a `text` is cut into; else the model's own.")
 
 
 class Pair(_Body):
@@ -76,7 +79,7 @@ class File(_Body):
     base64: str = Field(pattern=r"^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$")
 
 
-class DetectReportRequest(_Decided):
+class DetectReportRequest(_Detected):
     document: File
 
 
