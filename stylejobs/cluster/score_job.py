@@ -45,7 +45,7 @@ def run_scoring(
     if collection.ignored:
         log.info("Leaving out %d files that are neither documents nor records.", collection.ignored)
     job = {
-        "model": model_digest(folder),
+        "model": (sha256 := model_digest(folder)),
         "input": collection.stamp(),
         "operating point": point,
         "unit": unit,
@@ -71,7 +71,7 @@ def run_scoring(
             sent = Parcel.of("model", files) if len(nodes) > 1 else folder
             with tqdm(initial=results.rows, unit=" rows", mininterval=5) as bar:
                 for lines in scored_chunks(
-                    sent, job["model"], collection, results.rows, point, unit, pool
+                    sent, sha256, collection, results.rows, point, unit, pool
                 ):
                     results.append(lines)
                     bar.update(len(lines))
