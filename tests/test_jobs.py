@@ -79,11 +79,13 @@ def test_texts_by_author_from_a_working_dir_leave_a_lasting_model(head, encoder_
 
 
 def test_two_workers_train_a_verifier(head, authors, encoder_folder, tmp_path):
-    options = ["--task=verify", "--workers=2", *samples.tiny_options(encoder_folder, layers=2)]
+    tiny = samples.tiny_options(encoder_folder, layers=2, int8=True)
+    options = ["--task=verify", "--workers=2", *tiny]
     model = stylejobs.load(model_of(head.submit(*options, "--data", authors, "--out", tmp_path)))
     texts = {count.part: count.texts for count in model.manifest.training.origin.data}
     assert texts == {"train": 32 * 8, "held_out": 8 * 8, "validation": 120}
     assert model.manifest.validation["toy"]["benchmark"].auc > 0.9
+    assert model.manifest.int8.equal_decisions > 0.95
 
 
 @pytest.mark.parametrize(
