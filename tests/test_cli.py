@@ -1,6 +1,7 @@
 import ast
 import json
 import shutil
+from importlib.util import find_spec
 
 import pytest
 import samples
@@ -121,3 +122,11 @@ def test_only_the_cluster_package_imports_ray():
                 if module.split(".")[0] == "ray":
                     importers.add(file.parent.name)
     assert importers == {"cluster"}
+
+
+def test_a_process_that_imported_triton_ends_quietly():
+    if not find_spec("triton"):
+        pytest.skip("This build of torch has no Triton")
+    program = "from stylejobs.imports import lasting_imports\nwith lasting_imports(): import triton"
+    done = samples.run("-c", program)
+    assert (done.returncode, done.stderr) == (0, "")
