@@ -124,7 +124,7 @@ def _load(name: str) -> "Model":
     with lasting_imports():
         from stylejobs.scoring.model import Model
 
-        return Model(name)  # In float32, this imports transformers.
+        return Model(name)  # Without graphs, this imports torch and transformers.
 
 
 def _read(files: Sequence[Path], html: Path | None, side: str = "") -> list["Exhibit"]:

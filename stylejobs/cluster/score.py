@@ -91,14 +91,14 @@ class _Scorer:
         threads: int,
     ) -> None:
         hide_unassigned_gpus()
-        with lasting_imports():
-            import torch
-
+        with (
+            lasting_imports(),
+            model.unpacked() if isinstance(model, Parcel) else nullcontext(model) as folder,
+        ):
             from stylejobs.scoring.model import Model
 
-        torch.set_num_threads(threads)
-        with model.unpacked() if isinstance(model, Parcel) else nullcontext(model) as folder:
             self._model, self._point, self._unit = Model(folder), point, unit
+            self._model.encoder.use_threads(threads)
             if self._model.sha256 != sha256:
                 raise RuntimeError("The model has changed since the job began.")
 

@@ -15,7 +15,7 @@ from stylejobs.documents.sentences import Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.fetch import folder_of
-from stylejobs.model.folder import model_digest, open_model, scoring_files
+from stylejobs.model.folder import model_digest, open_in_torch, open_model, scoring_files
 from stylejobs.model.fusion import Verdict
 from stylejobs.scoring.detection import Detection
 from stylejobs.storage import Place
@@ -38,7 +38,8 @@ def run_scoring(
     overwrite: bool,
 ) -> Results:
     results, folder = Results(target), folder_of(model).resolve()
-    task = open_model(folder)[2].task  # A damaged model fails here, and not in every worker.
+    manifest = open_model(folder)[2]  # A damaged model fails here, and not in every worker.
+    task = manifest.task
     if unit and task == "verify":
         raise InputError("This model verifies authorship, and reads texts whole. Leave out --unit.")
     collection = Collection.find(source, task, results.file)
@@ -65,7 +66,7 @@ def run_scoring(
 
             pool = choose_replicas(nodes := possible_nodes(), device, workers)
             if pool.gpu:
-                open_model(folder, int8=False)
+                open_in_torch(folder, manifest)
             Reminder(replace(pool, least=1)).tick()
             files = {PurePosixPath(f.name): Place.of(f).content() for f in scoring_files(folder)}
             sent = Parcel.of("model", files) if len(nodes) > 1 else folder

@@ -1,17 +1,16 @@
 """Turning texts into mean-pooled embeddings, whatever computes the tokens' states."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
+from types import ModuleType
+from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
 from stylejobs.model.tokens import TokenLayout, TokenSequence
 from stylejobs.pairs.bundles import under_budget
 
-_PASS_TOKENS_CPU = 3072
-_PASS_TOKENS_GPU = 32768
 _MAX_PADDING = 0.1
 _MAX_ATTENTION_PASSES = 4
 """Attention on a GPU may pad packed sequences after all, to this many times a pass's tokens."""
@@ -24,27 +23,21 @@ def joined(lists: Iterable[list[int]]) -> np.ndarray:
     return np.fromiter(chain.from_iterable(lists), np.int64)
 
 
-def sent(array: np.ndarray, device: torch.device) -> Tensor:
-    """A plain copy to a GPU would first wait for all the work that is queued there."""
-    tensor = torch.from_numpy(array)
-    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
+class Encoder[Array]:
+    """It computes on NumPy's arrays or on torch's, and imports no torch."""
 
-
-class Encoder(nn.Module):
+    arrays: ModuleType
+    """The library of `Array`."""
     packed = True
     """Whether sequences of unlike length cost no padding."""
 
     def __init__(self, layout: TokenLayout, width: int, *, together: bool) -> None:
         super().__init__()
         self.layout, self.width, self.together = layout, width, together
-        self.shared_pass: Callable[[list[TokenSequence]], Tensor] | None = None
+        self.shared_pass: Callable[[list[TokenSequence]], Array] | None = None
         """Takes the place of `token_states`, where a service merges several requests' passes."""
 
-    def forward(self, bundles: Sequence[Sequence[list[int]]]) -> Tensor:
-        """Embed the texts of all bundles, in order: (texts, width), float32."""
-        return self.views(bundles)[:, 0]
-
-    def views(self, bundles: Sequence[Sequence[list[int]]]) -> Tensor:
+    def views(self, bundles: Sequence[Sequence[list[int]]]) -> Array:
         """Each text's embedding, and the mean of its opening and its separator: (texts, 3, width).
 
         With `together`, a bundle's texts share a sequence and each pools its own tokens. A text
@@ -57,40 +50,34 @@ class Encoder(nn.Module):
             sequences += self.layout.sequences(group, count)
             count += len(group)
 
-        device = self.device
-        sums = torch.zeros(3 * count, self.width, device=device)
-        sizes = torch.zeros(3 * count, 1, device=device)
+        sums, sizes = self._zeros(3 * count), np.zeros(3 * count, np.float32)
         for batch in self.passes(sequences):
             slots = 3 * joined(s.owners for s in batch) + joined(s.places for s in batch)
-            index = sent(slots, device)
-            sums.index_add_(0, index, (self.shared_pass or self.token_states)(batch).float())
-            sizes.index_add_(0, index, torch.ones(len(index), 1, device=device))
-        sums, sizes = (
-            torch.cat([x.sum(1, keepdim=True), x[:, 1:]], 1)
-            for x in (sums.unflatten(0, (count, 3)), sizes.unflatten(0, (count, 3)))
+            self.add_rows(sums, slots, (self.shared_pass or self.token_states)(batch))
+            sizes += np.bincount(slots, minlength=len(sizes))
+        divisors: Any = self.placed(sizes.reshape(count, 3, 1))
+        sums, divisors = (
+            self.arrays.concatenate([x.sum(1)[:, None], x[:, 1:]], 1)
+            for x in (sums.reshape(count, 3, self.width), divisors)
         )
-        return sums / sizes.clamp(min=1)
+        return sums / divisors.clip(min=1)
 
-    @torch.inference_mode()
     def embed(
         self, texts: Sequence[str], progress: Callable[[float], None] = lambda done: None
     ) -> np.ndarray:
         """Read each text whole and alone: (texts, width)."""
-        self.eval()
-        embeddings = torch.empty(len(texts), self.width, device=self.device)
-        for run in under_budget([len(text) + _TEXT_CHARACTERS for text in texts], _STEP_CHARACTERS):
-            progress(run.start / len(texts))
-            embeddings[run] = self([[text] for text in self.layout.tokenize(texts[run])])
+        runs = under_budget([len(text) + _TEXT_CHARACTERS for text in texts], _STEP_CHARACTERS)
+        with self.scoring():
+            embeddings = self._zeros(len(texts))
+            for run in runs:
+                progress(run.start / len(texts))
+                views: Any = self.views([[text] for text in self.layout.tokenize(texts[run])])
+                embeddings[run] = views[:, 0]
         progress(1.0)
-        return embeddings.cpu().numpy()
+        return self.fetched(embeddings)
 
-    @property
-    def device(self) -> torch.device:
-        return torch.device("cpu")
-
-    @property
-    def pass_tokens(self) -> int:
-        return _PASS_TOKENS_CPU if self.device.type == "cpu" else _PASS_TOKENS_GPU
+    def _zeros(self, rows: int) -> Any:
+        return self.arrays.zeros((rows, self.width), dtype=self.arrays.float32, device=self.device)
 
     def passes(self, sequences: list[TokenSequence]) -> Iterator[list[TokenSequence]]:
         """Group sequences of like length, to bound each forward pass's size and padding."""
@@ -109,6 +96,35 @@ class Encoder(nn.Module):
         if batch:
             yield batch
 
-    def token_states(self, batch: list[TokenSequence]) -> Tensor:
+    def scoring(self) -> AbstractContextManager[object]:
+        """Within it there is no dropout or gradient."""
+        return nullcontext()
+
+    @property
+    def device(self) -> Any:
+        return "cpu"
+
+    @property
+    def on_gpu(self) -> bool:
+        return str(self.device) != "cpu"
+
+    @property
+    def pass_tokens(self) -> int:
+        raise NotImplementedError
+
+    def use_threads(self, threads: int) -> None:
+        raise NotImplementedError
+
+    def token_states(self, batch: list[TokenSequence]) -> Array:
         """The last layer's state of every real token, end to end: (tokens, width)."""
+        raise NotImplementedError
+
+    def add_rows(self, sums: Array, slots: np.ndarray, states: Array) -> None:
+        """Add each row of `states` to the one of `sums` that `slots` names."""
+        raise NotImplementedError
+
+    def placed(self, array: np.ndarray) -> Array:
+        raise NotImplementedError
+
+    def fetched(self, array: Array) -> np.ndarray:
         raise NotImplementedError

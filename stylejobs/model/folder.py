@@ -2,30 +2,33 @@
 
 import hashlib
 import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import safetensors.numpy
-import safetensors.torch
-from safetensors import SafetensorError
+from safetensors.numpy import load_file, save_file
 
 from stylejobs.corpora.sources import Task
 from stylejobs.errors import InputError
 from stylejobs.model.card import model_card
-from stylejobs.model.classifier import make_classifier
 from stylejobs.model.detector import Detector
 from stylejobs.model.encoder import Encoder
-from stylejobs.model.manifest import (
-    MANIFEST,
-    Manifest,
-    VerifierManifest,
-    read_manifest,
+from stylejobs.model.graphs import (
+    CLASSIFIER,
+    FLOAT32,
+    INT8,
+    STYLOMETER,
+    Graph,
+    GraphDetector,
+    GraphEncoder,
 )
+from stylejobs.model.manifest import MANIFEST, Manifest, VerifierManifest, read_manifest
 from stylejobs.model.reference import Reference
-from stylejobs.model.stylometer import Stylometer
 from stylejobs.model.tokens import TokenLayout
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # torch and transformers take seconds to import.
+    from stylejobs.model.heads import TorchDetector
     from stylejobs.model.transformer import TorchEncoder
 
 _HEADS = {"change": "classifier.safetensors", "verify": "reference.safetensors"}
@@ -36,29 +39,26 @@ _REQUIRED = (
     "tokenizer.json",
     "tokenizer_config.json",
 )
-_GRAPH = "int8.onnx"
-SCORING_FILES = sorted([*_REQUIRED, *_HEADS.values(), _GRAPH])
+SCORING_FILES = sorted([*_REQUIRED, *_HEADS.values(), INT8, FLOAT32, CLASSIFIER, STYLOMETER])
 
 Head = Detector | Reference
 """What turns embeddings into a task's evidence."""
+type TorchHead = "TorchDetector | Reference"
 
 
 def save_model(
     encoder: "TorchEncoder",
-    head: Head,
+    head: TorchHead,
     manifest: Manifest,
     folder: Path,
-    graph: bytes | None = None,
+    graphs: Mapping[str, bytes] = {},
 ) -> None:
     from stylejobs.model.pretrained import save_encoder
 
     save_encoder(encoder, folder)
-    if graph:
-        (folder / _GRAPH).write_bytes(graph)
-    if isinstance(head, Detector):
-        safetensors.torch.save_file(head.tensors(), folder / _HEADS["change"])
-    else:
-        safetensors.numpy.save_file(head.arrays(), folder / _HEADS["verify"])
+    for name, graph in graphs.items():
+        (folder / name).write_bytes(graph)
+    save_file(head.arrays(), folder / _HEADS[manifest.task])
     for name, content in _sentence_transformers_files(encoder).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
@@ -79,62 +79,94 @@ def _sentence_transformers_files(encoder: Encoder) -> dict[str, object]:
     }
 
 
-def open_model(folder: Path, *, int8: bool = True) -> tuple[Encoder, Head, Manifest]:
-    """With `int8`, the encoder is the exported graph if the model has one."""
+def open_model(
+    folder: Path, *, int8: bool = True, gpu: bool = False
+) -> tuple[Encoder, Head, Manifest]:
+    """On a CPU, from what graphs the model has."""
     heads = [name for name in _HEADS.values() if (folder / name).is_file()]
     _require(folder, MANIFEST, *(heads or [" or ".join(_HEADS.values())]), *_REQUIRED[1:])
     manifest = read_manifest(folder)
     _require(folder, _HEADS[manifest.task])
-    encoder = (_open_graph if int8 and _has_graph(manifest) else open_float32)(folder, manifest)
-    return encoder, open_head(folder, manifest, encoder.width), manifest
+    if gpu:
+        return *open_in_torch(folder, manifest, "cuda"), manifest
+    rounded = int8 and scores_in_int8(manifest)
+    encoder = _graph_encoder(folder, manifest, INT8) if rounded else open_float32(folder, manifest)
+    if isinstance(manifest, VerifierManifest) or not manifest.exported:
+        return encoder, open_head(folder, manifest, encoder.width), manifest
+    names = [CLASSIFIER, STYLOMETER] if manifest.stylometry else [CLASSIFIER]
+    with _reading(folder, _HEADS["change"]) as file:
+        rarity = load_file(file)["stylometer.rarity"] if manifest.stylometry else None
+    return encoder, GraphDetector({n: _graph(folder, n) for n in names}, rarity), manifest
 
 
-def open_head(folder: Path, manifest: Manifest, width: int) -> Head:
-    file = folder / _HEADS[manifest.task]
-    try:
-        if isinstance(manifest, VerifierManifest):
-            return Reference.of_arrays(safetensors.numpy.load_file(file), manifest.fusion.views)
-        product = manifest.classifier_product
-        classifier = make_classifier(manifest.classifier, width, product=product)
-        experts = len(manifest.experts)
-        stylometer = Stylometer(experts) if manifest.stylometry else None
-        detector = Detector(classifier, classifier.experts(experts), stylometer)
-        detector.load(safetensors.torch.load_file(file))
-        return detector
-    except (SafetensorError, OSError, RuntimeError, KeyError):
-        raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
+def open_in_torch(
+    folder: Path, manifest: Manifest, device: str = "cpu"
+) -> tuple["TorchEncoder", TorchHead]:
+    encoder = _torch_encoder(folder, manifest).to(device)
+    head = open_head(folder, manifest, encoder.width)
+    if not isinstance(head, Reference):
+        head.classifying.to(device)  # The stylometer stays on the CPU.
+    return encoder, head
+
+
+def open_head(folder: Path, manifest: Manifest, width: int) -> TorchHead:
+    if isinstance(manifest, VerifierManifest):
+        with _reading(folder, _HEADS["verify"]) as file:
+            return Reference.of_arrays(load_file(file), manifest.fusion.views)
+    from stylejobs.model.heads import TorchDetector
+
+    with _reading(folder, _HEADS["change"]) as file:
+        return TorchDetector.of_arrays(load_file(file), manifest, width)
+
+
+def open_float32(folder: Path, manifest: Manifest) -> Encoder:
+    """For a CPU."""
+    if manifest.exported:
+        return _graph_encoder(folder, manifest, FLOAT32)
+    return _torch_encoder(folder, manifest)
 
 
 def checked_task(folder: Path) -> Task:
-    """Open all that any replica may need, so that a damaged model fails once and at the start."""
+    """Open all that a replica may need on a CPU, so that a damaged model fails at the start."""
     manifest = open_model(folder)[2]
-    if _has_graph(manifest):
+    if scores_in_int8(manifest):
         open_float32(folder, manifest)
     return manifest.task
 
 
-def _has_graph(manifest: Manifest) -> bool:
+def scores_in_int8(manifest: Manifest) -> bool:
     return bool(manifest.int8 and manifest.int8.faithful)
 
 
-def open_float32(folder: Path, manifest: Manifest) -> "TorchEncoder":
-    from stylejobs.model.pretrained import open_encoder  # transformers takes seconds to import.
+def _torch_encoder(folder: Path, manifest: Manifest) -> "TorchEncoder":
+    from stylejobs.model.pretrained import open_encoder
 
     together = manifest.context == "together"
-    return open_encoder(str(folder), together=together, max_tokens=manifest.max_tokens)
+    return open_encoder(str(folder), together=together, max_tokens=manifest.max_tokens).eval()
 
 
-def _open_graph(folder: Path, manifest: Manifest) -> Encoder:
-    from stylejobs.model.int8 import Int8Encoder
-
-    _require(folder, _GRAPH)
-    file = folder / "tokenizer.json"
-    try:
+def _graph_encoder(folder: Path, manifest: Manifest, name: str) -> Encoder:
+    with _reading(folder, "tokenizer.json") as file:
         layout = TokenLayout.from_json(file.read_text(encoding="utf-8"), manifest.max_tokens)
-        file = folder / _GRAPH
-        return Int8Encoder(file, layout, together=manifest.context == "together")
+    return GraphEncoder(_graph(folder, name), layout, together=manifest.context == "together")
+
+
+def _graph(folder: Path, name: str) -> Graph:
+    with _reading(folder, "model.safetensors") as file:
+        weights = load_file(file) if name == FLOAT32 else {}
+    with _reading(folder, name) as file:
+        return Graph(file, weights)
+
+
+@contextmanager
+def _reading(folder: Path, name: str) -> Iterator[Path]:
+    _require(folder, name)
+    try:
+        yield (file := folder / name)
+    except MemoryError:
+        raise
     except Exception:  # Neither tokenizers nor ONNX Runtime has a narrower class.
-        raise InputError(f"{file} is damaged. Copy it again.") from None
+        raise InputError(f"{file} is damaged, or is another model's. Copy it again.") from None
 
 
 def scoring_files(folder: Path) -> list[Path]:

@@ -64,6 +64,8 @@ class _Common(_Versioned):
     """The writing systems of the training texts. Text in any other is not judged."""
     int8: Fidelity | None = None
     """The folder holds the graph if this is `faithful`."""
+    exported: bool = False
+    """Whether it holds its networks as graphs in float32 too."""
     training: Training
     calibrated_on: list[Count] | list[TextCount] = []
     """The data of `stylejobs calibrate`, if that made this model."""

@@ -11,8 +11,6 @@ from torch.nn import functional
 from torch.nn.attention.varlen import varlen_attn
 from transformers import AttentionInterface, PreTrainedConfig
 
-from stylejobs.model.encoder import sent
-
 PACKED_ATTENTION = "stylejobs_packed"
 
 # In these families tokens meet only in plain attention, and positions come from `position_ids`.
@@ -27,6 +25,12 @@ def can_pack(config: PreTrainedConfig) -> bool:
 def first_position(config: PreTrainedConfig) -> int:
     """The position id of a sequence's first token."""
     return config.pad_token_id + 1 if config.model_type in _POSITIONS_AFTER_PADDING else 0
+
+
+def sent(array: np.ndarray, device: torch.device) -> Tensor:
+    """A plain copy to a GPU would first wait for all the work that is queued there."""
+    tensor = torch.from_numpy(array)
+    return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
 
 @dataclass(frozen=True)

@@ -103,5 +103,6 @@ def revision_of(name: str) -> str | None:
 def save_encoder(encoder: TorchEncoder, folder: Path) -> None:
     """Write what `AutoModel` and `AutoTokenizer` load."""
     with _quietly():
-        encoder.transformer.save_pretrained(folder)
+        # A graph finds its weights by today's names, and an old BERT's file has others.
+        encoder.transformer.save_pretrained(folder, save_original_format=not encoder.packed)
         encoder.tokenizer.save_pretrained(folder)

@@ -46,8 +46,12 @@ class Stylometer(nn.Module):
         scaled = scaled.clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
         pair = self.pair(scaled[:, :PAIR_WIDTH])
         steps = torch.cat([pair, scaled[:, PAIR_WIDTH - len(GRAM_KINDS) :]], 1)
-        packed = pack_sequence(list(steps.split(list(map(len, documents)))), enforce_sorted=False)
-        states = torch.cat(unpack_sequence(self.sequence(packed)[0]))
-        terms = torch.cat([steps, states], 1)
+        terms = torch.cat([steps, self._states(steps, documents)], 1)
         log_odds = torch.cat([self.from_pair(pair), self.from_sequence(terms)], 1)
         return log_odds, self.experts(terms, log_odds[:, 1]) if self.experts else None
+
+    def _states(self, steps: Tensor, documents: Sequence[Tensor]) -> Tensor:
+        if len(documents) == 1:  # As in scoring. Packing would not export.
+            return self.sequence(steps[:, None])[0][:, 0]
+        packed = pack_sequence(list(steps.split(list(map(len, documents)))), enforce_sorted=False)
+        return torch.cat(unpack_sequence(self.sequence(packed)[0]))

@@ -1,17 +1,20 @@
 """The encoder as a Hugging Face model in torch, which trains, and scores on any device."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedModel
 
-from stylejobs.model.encoder import Encoder, joined, sent
-from stylejobs.model.packing import PACKED_ATTENTION, Packing, can_pack, first_position
+from stylejobs.model.encoder import Encoder, joined
+from stylejobs.model.packing import PACKED_ATTENTION, Packing, can_pack, first_position, sent
 from stylejobs.model.tokens import TokenLayout, TokenSequence
+
+_PASS_TOKENS_CPU = 3072
+_PASS_TOKENS_GPU = 32768
 
 
 @contextmanager
@@ -29,7 +32,9 @@ def _flat_memory() -> Iterator[None]:
         torch.backends.mkldnn.enabled = before
 
 
-class TorchEncoder(Encoder):
+class TorchEncoder(Encoder[Tensor], nn.Module):
+    arrays = torch
+
     def __init__(
         self, transformer: PreTrainedModel, tokenizer: Any, *, together: bool, max_tokens: int
     ) -> None:
@@ -41,9 +46,34 @@ class TorchEncoder(Encoder):
         if self.packed:
             transformer.set_attn_implementation(PACKED_ATTENTION)
 
+    def forward(self, bundles: Sequence[Sequence[list[int]]]) -> Tensor:
+        """Embed the texts of all bundles, in order: (texts, width), float32."""
+        return self.views(bundles)[:, 0]
+
+    def scoring(self) -> AbstractContextManager[object]:
+        if self.training:
+            self.eval()
+        return torch.inference_mode()
+
     @property
     def device(self) -> torch.device:
         return self.transformer.device
+
+    @property
+    def pass_tokens(self) -> int:
+        return _PASS_TOKENS_GPU if self.on_gpu else _PASS_TOKENS_CPU
+
+    def use_threads(self, threads: int) -> None:
+        torch.set_num_threads(threads)
+
+    def add_rows(self, sums: Tensor, slots: np.ndarray, states: Tensor) -> None:
+        sums.index_add_(0, self.placed(slots), states.float())
+
+    def placed(self, array: np.ndarray) -> Tensor:
+        return sent(array, self.device)
+
+    def fetched(self, array: Tensor) -> np.ndarray:
+        return array.numpy(force=True)
 
     @_flat_memory()
     def token_states(self, batch: list[TokenSequence]) -> Tensor:

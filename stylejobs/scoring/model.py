@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from stylejobs.documents.scripts import count_letters, foreign_script
 from stylejobs.documents.sentences import UNITS, Unit
 from stylejobs.errors import InputError
 from stylejobs.model.calibration import OperatingPoint
 from stylejobs.model.detector import Detector
+from stylejobs.model.encoder import Encoder
 from stylejobs.model.fetch import folder_of
-from stylejobs.model.folder import model_digest, open_float32, open_model, stamp
+from stylejobs.model.folder import model_digest, open_float32, open_model, scores_in_int8, stamp
 from stylejobs.model.fusion import Verdict
+from stylejobs.model.gpu import has_gpu
 from stylejobs.model.manifest import DetectorManifest, VerifierManifest
 from stylejobs.model.pieces import Pieces
 from stylejobs.model.reference import Reference
@@ -31,9 +31,6 @@ from stylejobs.scoring.inputs import (
     listed,
 )
 
-if TYPE_CHECKING:
-    from stylejobs.model.transformer import TorchEncoder
-
 CASES_A_BATCH = 1000
 _DOCUMENTS_A_BATCH = 256
 
@@ -45,19 +42,14 @@ class Model:
     def __init__(self, model: str | Path, *, int8: bool = True) -> None:
         self.folder = folder_of(model).resolve()
         self._stamp = stamp(self.folder)
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-        int8 = int8 and device == "cpu"
-        self.encoder, self.head, self.manifest = open_model(self.folder, int8=int8)
-        self.encoder.to(device).eval()
-        if isinstance(self.head, Detector):
-            self.head.to(device)
+        gpu = has_gpu()
+        self.encoder, self.head, self.manifest = open_model(self.folder, int8=int8, gpu=gpu)
+        self._rounded = int8 and not gpu and scores_in_int8(self.manifest)
 
     @cached_property
-    def float32(self) -> "TorchEncoder":
+    def float32(self) -> Encoder:
         """The encoder for `embed`, whose numbers no check of decisions vouches for."""
-        from stylejobs.model.transformer import TorchEncoder
-
-        if isinstance(self.encoder, TorchEncoder):
+        if not self._rounded:
             return self.encoder
         if stamp(self.folder) != self._stamp:
             raise InputError(f"{self.folder} has changed since it was loaded. Load it again.")

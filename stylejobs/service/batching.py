@@ -8,12 +8,10 @@ again.
 import weakref
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import ContextVar
+from itertools import accumulate
 from queue import SimpleQueue
 from threading import Event
-from typing import cast
-
-import torch
-from torch import Tensor
+from typing import Any, cast
 
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.tokens import TokenSequence
@@ -21,7 +19,7 @@ from stylejobs.model.tokens import TokenSequence
 abandoned: ContextVar[Event] = ContextVar("abandoned")
 """Is set when the caller of the current request has gone."""
 
-_Pass = tuple[list[TokenSequence], Future[Tensor]]
+_Pass = tuple[list[TokenSequence], Future[Any]]
 
 
 class SharedPasses:
@@ -33,10 +31,10 @@ class SharedPasses:
         self._compute = compute
         self._waiting: SimpleQueue[_Pass] = SimpleQueue()
 
-    def __call__(self, sequences: list[TokenSequence]) -> Tensor:
+    def __call__(self, sequences: list[TokenSequence]) -> Any:
         if (gone := abandoned.get(None)) and gone.is_set():
             raise CancelledError
-        states: Future[Tensor] = Future()
+        states: Future[Any] = Future()
         self._waiting.put((sequences, states))
         self._compute.submit(self._run_batch)
         return states.result()
@@ -51,14 +49,10 @@ class SharedPasses:
         if batch:
             self._answer(batch)
 
-    @torch.inference_mode()
     def _answer(self, batch: list[_Pass]) -> None:
         try:
-            found: dict[int, Tensor] = {}
-            for own in self._encoder.passes([s for sequences, _ in batch for s in sequences]):
-                states = self._encoder.token_states(own).split([len(s.ids) for s in own])
-                found.update(zip(map(id, own), states, strict=True))
-            results = [torch.cat([found[id(s)] for s in sequences]) for sequences, _ in batch]
+            with self._encoder.scoring():
+                results = self._states([sequences for sequences, _ in batch])
         except Exception as error:  # Whatever it is, it must reach its request, and only that one.
             if len(batch) == 1:
                 return batch[0][1].set_exception(error)
@@ -67,3 +61,11 @@ class SharedPasses:
         else:
             for (_, future), result in zip(batch, results, strict=True):
                 future.set_result(result)
+
+    def _states(self, passes: list[list[TokenSequence]]) -> list[Any]:
+        found = {}
+        for own in self._encoder.passes([s for sequences in passes for s in sequences]):
+            states = self._encoder.token_states(own)
+            ends = accumulate(len(s.ids) for s in own)
+            found |= {id(s): states[n - len(s.ids) : n] for s, n in zip(own, ends, strict=True)}
+        return [self._encoder.arrays.concatenate([found[id(s)] for s in own]) for own in passes]

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 class Host:
     def __init__(self, models: Sequence[str], threads: int, max_requests: int) -> None:
-        self._compute = _pool(1, threads)
+        self._threads, self._compute = threads, _pool(1, threads)
         self._requests = _pool(max_requests, 1)
         self._folders = [folder_of(model) for model in models]
         self._loaded = [stamp(folder) for folder in self._folders]
@@ -90,7 +90,7 @@ class Host:
             HostedModel(
                 recipe=model.manifest.training.origin.recipe,
                 sha256=model.sha256,
-                device=model.encoder.device.type,
+                device="cuda" if model.encoder.on_gpu else "cpu",
                 embeds=model is self._embedder(),
                 **model.manifest.model_dump(include={"task", "scripts", "validation"}),
             )
@@ -125,8 +125,9 @@ class Host:
         embeds = model.manifest.task == "verify" or len(self._folders) == 1
         for encoder in {model.encoder, model.float32} if embeds else {model.encoder}:
             # Weights are mapped from their file, and would change if someone copied over it.
-            for parameter in encoder.parameters():
+            for parameter in encoder.parameters() if isinstance(encoder, torch.nn.Module) else []:
                 parameter.data = parameter.data.clone()
+            encoder.use_threads(self._threads)
             encoder.shared_pass = SharedPasses(encoder, self._compute)
         # This also takes the hash, which must happen before the folder can change again.
         log.info("Loaded the %s model %s", model.manifest.task, model.sha256)

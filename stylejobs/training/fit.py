@@ -14,9 +14,10 @@ from accelerate import Accelerator
 from accelerate.utils import broadcast, broadcast_object_list, gather_object
 
 from stylejobs.documents.scripts import common_scripts, count_letters
-from stylejobs.model.detector import Detector
 from stylejobs.model.encoder import Encoder
 from stylejobs.model.folder import save_model
+from stylejobs.model.graphs import FLOAT32
+from stylejobs.model.heads import TorchDetector
 from stylejobs.model.manifest import DetectorManifest, Origin, Training, VerifierManifest
 from stylejobs.model.pieces import Embedder
 from stylejobs.model.pretrained import revision_of
@@ -27,13 +28,9 @@ from stylejobs.pairs.splits import Part
 from stylejobs.pairs.table import BundleTable
 from stylejobs.training.classifier import train_classifier
 from stylejobs.training.detector import examine_shared, validate
-from stylejobs.training.fidelity import (
-    check_detector,
-    check_verifier,
-    detector_graph,
-    verifier_graph,
-)
+from stylejobs.training.fidelity import check_detector, check_verifier
 from stylejobs.training.frozen import embed, join_ranks
+from stylejobs.training.graphs import Graphs, detector_graphs, verifier_graphs
 from stylejobs.training.loop import Reporter, fine_tune
 from stylejobs.training.network import Network
 from stylejobs.training.rules import cached, fit_rules, judged_part
@@ -65,7 +62,8 @@ def train_detector(
         progress = partial(reporter.log, "stylometer")
         stylometer = train_stylometer(training_examples, network.corpora, settings.seed, progress)
         stylometer.load_state_dict(gather_object([stylometer.state_dict()])[0])
-    encoder, detector = network.encoder, Detector(network.classifier, network.experts, stylometer)
+    encoder = network.encoder
+    detector = TorchDetector(network.classifier, network.experts, stylometer)
 
     def examiner(encoder: Encoder, stage: str) -> Examine:
         return partial(examine_shared, accelerator, encoder, detector, partial(reporter.log, stage))
@@ -77,10 +75,10 @@ def train_detector(
     if rungs:
         return f1
 
-    export = partial(detector_graph, encoder, detector, training_examples, checks)
-    graph = _exported(accelerator, reporter, export) if settings.int8 else None
+    export = partial(detector_graphs, encoder, detector, training_examples, checks)
+    graphs = _exported(accelerator, reporter, export) if settings.int8 else {}
     rounded = check_detector(
-        graph, encoder, checks, judged, rules, exact, partial(examiner, stage="int8")
+        graphs, encoder, checks, judged, rules, exact, partial(examiner, stage="int8")
     )
     manifest = DetectorManifest(
         context=settings.context,
@@ -93,6 +91,7 @@ def train_detector(
         experts=network.corpora,
         calibration=rules,
         int8=rounded.fidelity,
+        exported=FLOAT32 in graphs,
         training=training,
     )
     manifest.validation, manifest.single_author = validate(
@@ -102,7 +101,7 @@ def train_detector(
         manifest,
         partial(reporter.log, "validation"),
     )
-    reporter.keep("model", partial(save_model, encoder, detector, manifest, graph=rounded.graph))
+    reporter.keep("model", partial(save_model, encoder, detector, manifest, graphs=rounded.graphs))
     return f1
 
 
@@ -138,9 +137,9 @@ def train_verifier(
     if rungs:
         return fitted.overall
 
-    export = partial(verifier_graph, encoder, fitted)
-    graph = _exported(accelerator, reporter, export) if settings.int8 else None
-    rounded = check_verifier(graph, encoder, fitted, partial(embedder, stage="int8"))
+    export = partial(verifier_graphs, encoder, fitted)
+    graphs = _exported(accelerator, reporter, export) if settings.int8 else {}
+    rounded = check_verifier(graphs, encoder, fitted, partial(embedder, stage="int8"))
     reference, fusion = fitted.reference, fitted.fusion
     reported = (pile for pile in piles() if pile.part in ("validation", "seen"))
     embed_reported = embedder(rounded.scorer(encoder), "validation")
@@ -150,17 +149,16 @@ def train_verifier(
         scripts=_scripts(network, train),
         fusion=fusion,
         int8=rounded.fidelity,
+        exported=FLOAT32 in graphs,
         validation=score_piles(reported, reference, fusion, embed_reported, settings.seed),
         training=training,
     )
-    reporter.keep("model", partial(save_model, encoder, reference, manifest, graph=rounded.graph))
+    reporter.keep("model", partial(save_model, encoder, reference, manifest, graphs=rounded.graphs))
     return fitted.overall
 
 
-def _exported(
-    accelerator: Accelerator, reporter: Reporter, export: Callable[[], bytes | None]
-) -> bytes | None:
-    """Every rank gets the first one's graph."""
+def _exported(accelerator: Accelerator, reporter: Reporter, export: Callable[[], Graphs]) -> Graphs:
+    """Every rank gets the first one's graphs."""
     reporter.log("int8", 0.0)
     return broadcast_object_list([export() if accelerator.is_main_process else None])[0]
 

@@ -12,7 +12,7 @@ from torch import Tensor, distributed
 from torch.nn import functional
 
 from stylejobs.errors import InputError
-from stylejobs.model.encoder import Encoder
+from stylejobs.model.transformer import TorchEncoder
 from stylejobs.pairs.bundles import under_budget
 from stylejobs.pairs.table import BundleTable
 from stylejobs.training.network import Network, joined_pairs
@@ -42,7 +42,7 @@ class Embedded:
 
 
 def embed(
-    encoder: Encoder,
+    encoder: TorchEncoder,
     table: BundleTable,
     rows: np.ndarray,
     progress: Progress,

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from stylejobs.model.encoder import Encoder
+from stylejobs.model.transformer import TorchEncoder
 from stylejobs.pairs.bundles import Bundle, under_budget
 from stylejobs.pairs.table import BundleTable
 
@@ -25,7 +25,7 @@ def sample(table: BundleTable, seed: int) -> list[Bundle]:
 
 
 @torch.no_grad()
-def standardize(encoder: Encoder, bundles: Sequence[Bundle]) -> None:
+def standardize(encoder: TorchEncoder, bundles: Sequence[Bundle]) -> None:
     """Fold that into the encoder's last normalization, if it ends in one that has a bias."""
     encoder.eval()
     if (norm := _last_norm(encoder)) is None or norm.bias is None:
@@ -37,7 +37,7 @@ def standardize(encoder: Encoder, bundles: Sequence[Bundle]) -> None:
         norm.bias.sub_(embeddings.mean(0)).div_(spread.clamp(min=least))
 
 
-def _last_norm(encoder: Encoder) -> nn.LayerNorm | None:
+def _last_norm(encoder: TorchEncoder) -> nn.LayerNorm | None:
     calls: list[tuple[nn.LayerNorm, Tensor]] = []
     hooks = [
         module.register_forward_hook(lambda norm, _, output: calls.append((norm, output)))

@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from stylejobs.errors import InputError
-from stylejobs.model.detector import Detector
 from stylejobs.model.folder import open_head
+from stylejobs.model.heads import TorchDetector
 from stylejobs.model.manifest import MANIFEST, DetectorManifest, read_manifest
 from stylejobs.model.pretrained import open_encoder
 from stylejobs.model.stylometer import Stylometer
@@ -46,7 +46,7 @@ class Teacher(nn.Module):
             dropout=0.0,
         )
         detector = open_head(Path(settings.encoder), manifest, self.encoder.width)
-        assert isinstance(detector, Detector)
+        assert isinstance(detector, TorchDetector)
         self.classifier = detector.classifier
         self._head = detector if manifest.experts == corpora else None
         self.experts = self._head.experts if self._head else None

@@ -1,4 +1,4 @@
-"""The exported graph: where it is used, and that it stands in for float32."""
+"""The exported graphs: where they are used, and that they stand in for torch."""
 
 import asyncio
 import json
@@ -6,6 +6,7 @@ import random
 import shutil
 from itertools import pairwise
 
+import numpy as np
 import onnx
 import onnxruntime
 import pytest
@@ -13,19 +14,23 @@ import samples
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import load_file, save_file
 
 import stylejobs
 from stylejobs.errors import InputError
-from stylejobs.model.int8 import Int8Encoder
-from stylejobs.model.pretrained import open_encoder
+from stylejobs.model.folder import SCORING_FILES, open_in_torch
+from stylejobs.model.graphs import GraphEncoder
+from stylejobs.model.pretrained import open_encoder, save_encoder
 from stylejobs.service.host import Host
 from stylejobs.training import fidelity
-from stylejobs.training.export import export
+from stylejobs.training.export import export_float32, export_int8
+from stylejobs.training.graphs import graph_encoder
 from stylejobs.training.quantize import Inputs, Int8Linear
 
 DOCUMENTS = [samples.document(random.Random(seed))[0] for seed in range(100, 130)]
 ESSAYS = [samples.essay(50 + n // 2, random.Random(n)) for n in range(12)]
 CASES = list(pairwise(ESSAYS))
+UNREAD = {"config.json", "reference.safetensors", "tokenizer_config.json"}
 
 
 @pytest.fixture(scope="module")
@@ -53,28 +58,66 @@ def test_a_score_does_not_depend_on_the_batch(folder):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU scores in float32")
-def test_it_scores_without_transformers_or_telemetry(folder):
-    program = (
-        f"import os, sys, stylejobs; stylejobs.load({str(folder)!r}).detect({DOCUMENTS[0]});"
-        "print('transformers' in sys.modules, os.environ['ORT_DISABLE_TELEMETRY'])"
-    )
-    assert samples.run("-c", program, env={}).stdout == "False 1\n"
+def test_it_scores_without_torch_or_telemetry(folder, rounded_verifier, tmp_path):
+    (essay := tmp_path / "essay.txt").write_text("\n\n".join(DOCUMENTS[0]))
+    commands = [
+        ["detect", essay, "--model", folder, "--html", tmp_path / "report.html"],
+        ["verify", "--known", essay, "--questioned", essay, "--model", rounded_verifier],
+    ]
+    program = f"""
+import os, sys, stylejobs.cli
+for command in {[list(map(str, command)) for command in commands]}:
+    stylejobs.cli.main(command, standalone_mode=False)
+stylejobs.load({str(folder)!r}).embed(["old town"])
+print("torch" in sys.modules, os.environ["ORT_DISABLE_TELEMETRY"])
+"""
+    assert samples.run("-c", program, env={}).stdout.endswith("\nFalse 1\n")
 
 
-def test_the_graph_names_no_path(folder):
-    assert b".py" not in (folder / "int8.onnx").read_bytes()
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU scores in torch")
+def test_the_graphs_in_float32_give_what_torch_does(folder):
+    model = stylejobs.load(folder, int8=False)
+    assert isinstance(model.encoder, GraphEncoder)
+    encoder, detector = open_in_torch(folder, model.manifest)
+    documents = [*DOCUMENTS, DOCUMENTS[0][:2], [p for own in DOCUMENTS for p in own] * 3]
+    found = model.head.evidence(model.encoder, documents), detector.evidence(encoder, documents)
+    for ours, exact in zip(*found, strict=True):
+        assert ours.embeddings == pytest.approx(exact.embeddings, abs=1e-5)
+        for name, odds in exact.log_odds.items():
+            assert ours.log_odds[name] == pytest.approx(odds, abs=1e-4)
+    texts = [*ESSAYS, *["old town", "far town"] * 100]
+    assert model.embed(texts) == pytest.approx(encoder.embed(texts), abs=1e-4)
+    assert (folder / "float32.onnx").stat().st_size < 100_000
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU scores in torch")
+def test_a_model_whose_only_graph_is_in_int8_scores_the_same(folder, tmp_path):
+    """The others are still there, as after copying such a model over a later one."""
+    old = shutil.copytree(folder, tmp_path / "old")
+    manifest = json.loads((old / "stylejobs.json").read_text())
+    del manifest["exported"]
+    (old / "stylejobs.json").write_text(json.dumps(manifest))
+    for name in "float32", "classifier", "stylometer":
+        (old / f"{name}.onnx").write_text("stale")
+    expected, model = stylejobs.load(folder), stylejobs.load(old)
+    assert probabilities(model) == pytest.approx(probabilities(expected), abs=1e-5)
+    assert model.embed(ESSAYS) == pytest.approx(expected.embed(ESSAYS), abs=1e-4)
+
+
+def test_no_graph_names_a_path(folder):
+    assert [b".py" in graph.read_bytes() for graph in folder.glob("*.onnx")] == [False] * 4
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU scores in float32")
-@pytest.mark.parametrize("name", ["int8.onnx", "tokenizer.json"])
+@pytest.mark.parametrize("name", sorted(set(SCORING_FILES) - UNREAD))
 def test_a_cut_or_missing_file_is_named(folder, tmp_path, name):
     file = shutil.copytree(folder, tmp_path / "copy") / name
     file.write_bytes(file.read_bytes()[:1000])
     with pytest.raises(InputError, match=f"{name} is damaged"):
-        stylejobs.load(file.parent)
+        stylejobs.load(file.parent).embed(["old town"])
     file.unlink()
     with pytest.raises(InputError, match=f"lacks {name}"):
-        stylejobs.load(file.parent)
+        stylejobs.load(file.parent).embed(["old town"])
 
 
 def test_a_graph_that_fails_its_check_is_left_out(cli, folder, corpus, tmp_path, monkeypatch):
@@ -87,10 +130,12 @@ def test_a_graph_that_fails_its_check_is_left_out(cli, folder, corpus, tmp_path,
 
 
 def test_too_few_boundaries_or_a_failed_export_leave_a_model_in_float32(fit_toy, monkeypatch):
-    assert stylejobs.load(fit_toy(epochs=0, int8=True).folder / "model").manifest.int8 is None
+    manifest = stylejobs.load(fit_toy(epochs=0, int8=True).folder / "model").manifest
+    assert (manifest.int8, manifest.exported) == (None, True)
     monkeypatch.setattr(torch.onnx, "export", None)
     run = fit_toy(held_out=130, epochs=0, int8=True)
-    assert stylejobs.load(run.folder / "model").manifest.int8 is None
+    manifest = stylejobs.load(run.folder / "model").manifest
+    assert (manifest.int8, manifest.exported) == (None, False)
 
 
 @pytest.fixture(scope="module")
@@ -115,10 +160,12 @@ def test_a_verifier_has_a_graph_too(rounded_verifier):
 def test_a_verifiers_graph_that_decides_otherwise_is_left_out(
     cli, rounded_verifier, authors, tmp_path, monkeypatch
 ):
-    def noise(encoder, batch):
-        return torch.randn(sum(len(sequence.ids) for sequence in batch), encoder.width)
+    def noisy(graph, exact):
+        encoder, draw = graph_encoder(graph, exact), np.random.default_rng(0)
+        encoder.embed = lambda texts: draw.normal(size=(len(texts), exact.width))
+        return encoder
 
-    monkeypatch.setattr(Int8Encoder, "token_states", noise)
+    monkeypatch.setattr(fidelity, "graph_encoder", noisy)
     options = "--model", rounded_verifier, "--data", authors, "--out", tmp_path
     assert cli("calibrate", *options).exit_code == 0
     assert stylejobs.load(tmp_path / "model").manifest.int8.equal_decisions < 0.99
@@ -145,11 +192,20 @@ def test_a_loaded_model_never_embeds_with_the_weights_that_replaced_it(folder, m
 @pytest.mark.parametrize("family", ["bert", "distilbert"])
 def test_other_families_export(tmp_path, family):
     name = str(samples.write_encoder(tmp_path, family))
+    # As in the first BERT files.
+    stored = load_file(file := tmp_path / "model.safetensors")
+    save_file(
+        {k.replace("LayerNorm.weight", "LayerNorm.gamma"): v for k, v in stored.items()}, file
+    )
     encoder = open_encoder(name, together=False, max_tokens=128)
-    graph = export(encoder, lambda: encoder.embed([p for own in DOCUMENTS[1:] for p in own]))
-    rounded = Int8Encoder(graph, encoder.layout, together=False)
-    texts = [*DOCUMENTS[0], "a"]
-    assert rounded.embed(texts) == pytest.approx(encoder.embed(texts), abs=0.01)
+    graph = export_int8(encoder, lambda: encoder.embed([p for own in DOCUMENTS[1:] for p in own]))
+    texts = [*DOCUMENTS[0], "a", "b"]
+    expected = encoder.embed(texts)
+    assert graph_encoder(graph, encoder).embed(texts) == pytest.approx(expected, abs=0.01)
+    save_encoder(encoder, tmp_path / "saved")
+    weights = load_file(tmp_path / "saved/model.safetensors")
+    exact = graph_encoder(export_float32(encoder), encoder, weights)
+    assert exact.embed(texts) == pytest.approx(expected, abs=1e-5)
 
 
 def test_rounding_passes_its_errors_on_and_copes_with_an_outlier_channel():
