@@ -27,7 +27,7 @@ def test_a_detector_trained_on_a_gpu_detects_alike_on_a_cpu(corpus, encoder_fold
         "1 GPU worker" in succeeded("train", "--data", corpus, "--out", tmp_path, *options).stderr
     )
     model = stylejobs.load(tmp_path / "model")
-    assert model.encoder.device.type == "cuda"
+    assert model.encoder.on_gpu
     assert model.manifest.validation["toy"]["benchmark"].f1 > 0.9
 
     detect = "detect", "--model", model.folder, (file := corpus / "train/problem-1.txt"), "--json"

@@ -8,6 +8,8 @@ from typing import Any
 import ray
 import yaml
 
+from stylejobs.model.gpu import gpu_count
+
 Node = Mapping[str, float]
 """A node's resources."""
 
@@ -31,9 +33,7 @@ def this_machine_cpus() -> float:
 
 
 def this_machine() -> Node:
-    import torch
-
-    return {"CPU": this_machine_cpus(), "GPU": torch.cuda.device_count()}
+    return {"CPU": this_machine_cpus(), "GPU": gpu_count()}
 
 
 def running_nodes() -> list[Node]:

@@ -1,4 +1,4 @@
-"""Whether torch can score on a GPU. Importing it to ask would double a short command's time."""
+"""The GPUs that torch can use. Importing it to ask would double a short command's time."""
 
 import ctypes
 import os
@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def has_gpu() -> bool:
+def gpu_count() -> int:
     if os.environ.get("CUDA_VISIBLE_DEVICES") == "" or not _has_driver():
-        return False
+        return 0
     import torch
 
-    return torch.cuda.is_available()
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
 
 
 def _has_driver() -> bool:

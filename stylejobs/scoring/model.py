@@ -15,7 +15,7 @@ from stylejobs.model.encoder import Encoder
 from stylejobs.model.fetch import folder_of
 from stylejobs.model.folder import model_digest, open_float32, open_model, scores_in_int8, stamp
 from stylejobs.model.fusion import Verdict
-from stylejobs.model.gpu import has_gpu
+from stylejobs.model.gpu import gpu_count
 from stylejobs.model.manifest import DetectorManifest, VerifierManifest
 from stylejobs.model.pieces import Pieces
 from stylejobs.model.reference import Reference
@@ -42,7 +42,7 @@ class Model:
     def __init__(self, model: str | Path, *, int8: bool = True) -> None:
         self.folder = folder_of(model).resolve()
         self._stamp = stamp(self.folder)
-        gpu = has_gpu()
+        gpu = gpu_count() > 0
         self.encoder, self.head, self.manifest = open_model(self.folder, int8=int8, gpu=gpu)
         self._rounded = int8 and not gpu and scores_in_int8(self.manifest)
 
