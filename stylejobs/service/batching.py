@@ -63,7 +63,7 @@ class SharedPasses:
                 future.set_result(result)
 
     def _states(self, passes: list[list[TokenSequence]]) -> list[Any]:
-        found = {}
+        found: dict[int, Any] = {}
         for own in self._encoder.passes([s for sequences in passes for s in sequences]):
             states = self._encoder.token_states(own)
             ends = accumulate(len(s.ids) for s in own)
