@@ -1,6 +1,5 @@
 """A job's data and training in this process, for the other benchmarks."""
 
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -29,19 +28,13 @@ def parts(bundles: pa.Table, share: float = 1.0) -> tuple[BundleTable, BundleTab
     return BundleTable([train]), BundleTable([held_out])
 
 
-class Clock:
-    """A reporter that keeps no checkpoint, and notes when each stage last spoke."""
+class Unheard:
+    """A reporter that keeps nothing."""
 
     checkpoint_s = float("inf")
 
-    def __init__(self) -> None:
-        self._start = time.perf_counter()
-        self.ends: dict[str, float] = {}
-        self.steps_s = 0.0
-
     def log(self, stage: str, done: float, **metrics: float) -> None:
-        self.ends[stage] = time.perf_counter() - self._start
-        self.steps_s += metrics.get("step_s", 0)
+        pass
 
     def keep(self, name: str, write: Callable[[Path], None]) -> None:
         pass

@@ -35,7 +35,7 @@ _ABORT_S = 10
 _ELASTIC_START_S = 10
 """Ray 2.61 sizes an elastic group by a view of the cluster that is up to 20 s old. After a node is
 lost, it would wait a minute for workers that cannot come."""
-_CPU_ENVIRONMENT = {
+CPU_ENVIRONMENT = {
     # oneDNN compiles a kernel for each length of sequence, and by default keeps only 1,024.
     "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16384",
     "LRU_CACHE_CAPACITY": "16384",
@@ -138,7 +138,7 @@ def _trainer(order: Order, desk: Any, scratch: Path) -> Trainer:
         run_config=RunConfig(
             storage_path=str(scratch),
             callbacks=callbacks,
-            worker_runtime_env={} if workers.gpu else {"env_vars": _CPU_ENVIRONMENT},
+            worker_runtime_env={} if workers.gpu else {"env_vars": CPU_ENVIRONMENT},
         ),
     )
 
