@@ -67,8 +67,7 @@ def main(
         job = Runs(sys.executable, JOB, *options, *more)
         command = sys.executable, __file__, corpus, out, *options, "--documents", file
         bare = Runs(*command, environment=os.environ | CPU_ENVIRONMENT)
-        in_turns([job, bare], TURN_S, repeat=False)
-    (job_s,), (bare_s,) = job.seconds, bare.seconds
+        job_s, bare_s = in_turns([job, bare], TURN_S, repeat=False)
     print(f"The job: {job_s:.0f} s. Bare: {bare_s:.0f} s. The job takes {job_s / bare_s - 1:+.1%}")
 
 

@@ -3,8 +3,8 @@
 python benchmarks/score_speed.py MODEL pan24/hard/validation
 
 The peer has the same weights and its default settings, and only embeds the paragraphs. stylejobs
-also counts their habits, judges the boundaries and writes the solutions. The processes take turns of
-a second, and the quicker ones run again until the slowest has had its rounds.
+also counts their habits, judges the boundaries and writes the solutions. The processes take turns
+of a second, and the quicker ones run again until the slowest has had its rounds.
 """
 
 import sys
@@ -60,17 +60,16 @@ def main(model: Path, problems: Path, other: str | None, teacher: str | None, ro
             arguments = source, backend, problems, scratch / f"{name}.npy"
             runs[name] = Runs(program, PEER, "embed", *arguments)
         cold = [python(*detect, essay)[1] for _ in range(5)]
-        in_turns(list(runs.values()), 1, rounds, repeat=True)
+        means = in_turns(list(runs.values()), 1, rounds, repeat=True)
         cold += [python(*detect, essay)[1] for _ in range(5)]
         for name in BACKENDS if other else []:
             both = (np.load(scratch / f"{own}.npy") for own in ("peer", f"peer, {name}"))
             print(f"{name}: mean cosine {1 - paired_cosine_distances(*both).mean():.4f}")
-    ours = np.mean(runs["stylejobs"].seconds)
     rows = [
-        [name, len(own.seconds), spread(own.seconds), np.mean(own.seconds) / ours]
-        for name, own in runs.items()
+        [name, len(own.seconds), f"{mean:.1f}", f"{mean / means[0]:.2f}"]
+        for (name, own), mean in zip(runs.items(), means, strict=True)
     ]
-    print(table(["process", "runs", "mean seconds", "times ours"], rows))
+    print(table(["process", "runs", "seconds a run", "times ours"], rows))
     print(f"One document of two pages: {spread(cold)} s")
 
 

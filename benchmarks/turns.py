@@ -22,7 +22,7 @@ class Runs:
         self._family: list[psutil.Process] = []
         self._spent = 0.0
 
-    def take_turn(self, turn_s: float) -> None:
+    def take_turn(self, turn_s: float | None) -> None:
         start = time.perf_counter()
         self._signal(psutil.Process.resume)
         self._process = self._process or subprocess.Popen(
@@ -41,6 +41,14 @@ class Runs:
             self.seconds.append(self._spent)
             self._process, self._family, self._spent = None, [], 0.0
 
+    def finish(self) -> float:
+        """Let the last run end alone. Return the seconds a run, with the share that it had done."""
+        spent, runs = sum(self.seconds) + self._spent, len(self.seconds)
+        if begun := self._spent:
+            self.take_turn(None)
+            return spent / (runs + begun / self.seconds[-1])
+        return spent / runs
+
     def end(self) -> None:
         self._signal(psutil.Process.resume)
         if self._process:
@@ -53,12 +61,15 @@ class Runs:
                 method(process)
 
 
-def in_turns(commands: Sequence[Runs], turn_s: float, rounds: int = 1, *, repeat: bool) -> None:
-    """Until each has run `rounds` times. With `repeat`, the quicker ones go on until then."""
+def in_turns(
+    commands: Sequence[Runs], turn_s: float, rounds: int = 1, *, repeat: bool
+) -> list[float]:
+    """The seconds a run, once each has had `rounds`. With `repeat`, none stops before that."""
     try:
         while behind := [runs for runs in commands if len(runs.seconds) < rounds]:
             for runs in commands if repeat else behind:
                 runs.take_turn(turn_s)
+        return [runs.finish() for runs in commands]
     finally:
         for runs in commands:
             runs.end()
